@@ -1,0 +1,65 @@
+"""The benchmarks' inputs, made once and kept in the work folder."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+from anndata import AnnData
+from scipy import sparse
+
+import scituna_bridge as stb
+from scituna_bridge._data.job import prepare
+from scituna_bridge._log import verbosity
+from scituna_bridge._options import Options
+
+from .harness import COMMAND, work_file
+
+
+def simulated(n_cells: int, n_batches: int, n_genes: int = 2000, scenario: str = "atlas") -> Path:
+    """A file of sparse counts."""
+    path = work_file(f"{scenario}_{n_cells}_{n_batches}_{n_genes}.h5ad")
+    if not path.exists():
+        sizes = ["--cells", n_cells, "--batches", n_batches, "--genes", n_genes]
+        command = [COMMAND, "simulate", "-o", path, "--scenario", scenario, "--no-verbose", *sizes]
+        subprocess.run([str(word) for word in command], check=True)
+    return path
+
+
+def normalised(adata: AnnData) -> AnnData:
+    """Sparse log values of the 2,000 variable genes: the matrix that every tool is given."""
+    with verbosity(False):
+        job = prepare(adata, "batch", Options())
+    values = sparse.csr_matrix(job.values.columns(job.fit_genes).load())
+    return AnnData(values, obs=adata.obs.copy(), var=adata.var.iloc[job.fit_genes].copy())
+
+
+def normalised_file(source: Path) -> Path:
+    path = work_file(f"{source.stem}.log.h5ad")
+    if not path.exists():
+        stb.write(normalised(stb.read(source)), path)
+    return path
+
+
+def write_for_r(adata: AnnData, path: Path) -> Path:
+    """The batches, smallest first, as raw arrays, which R reads in no time (peers/seurat.R).
+
+    Returns the file. `order_for_r` gives the order of its cells.
+    """
+    groups = _groups(adata)
+    with path.open("wb") as file:
+        np.array([len(groups), adata.n_vars], np.int32).tofile(file)
+        for rows in groups:
+            matrix = sparse.csr_matrix(adata.X[rows]).sorted_indices()
+            np.array([len(rows), matrix.nnz], np.int32).tofile(file)
+            np.r_[matrix.indptr, matrix.indices].astype(np.int32).tofile(file)
+            matrix.data.astype(np.float64).tofile(file)
+    return path
+
+
+def order_for_r(adata: AnnData) -> np.ndarray:
+    return np.concatenate(_groups(adata))
+
+
+def _groups(adata: AnnData) -> list[np.ndarray]:
+    batches = adata.obs["batch"]
+    return sorted((np.flatnonzero(batches == name) for name in batches.unique()), key=len)

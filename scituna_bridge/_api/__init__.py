@@ -1,0 +1,1 @@
+"""The public functions: check the input, call the core, write the slots."""

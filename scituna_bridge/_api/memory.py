@@ -1,0 +1,86 @@
+"""The memory that a job will need, estimated before it starts."""
+
+from dataclasses import replace
+from itertools import accumulate
+
+import numpy as np
+
+from .._blocks import in_memory, n_stored
+from .._core.embedding import MAX_FITTED_CELLS
+from .._core.scituna.transport import MAX_EXACT_PAIRS
+from .._data.job import Job
+from .._data.result import PANEL_BYTES
+from .._errors import NotEnoughMemoryError
+from .._resources import format_size
+from .._streamed import matrices_of
+
+# Fitted to the peaks that benchmarks/scituna_speed.py measures.
+_PYTHON = 350 * 2**20
+_PER_THREAD = 50 * 2**20
+_R = 600 * 2**20
+_DENSE_COPIES = 5
+_R_BYTES_PER_VALUE = 90
+_R_BYTES_PER_PAIR = 16
+_TRANSPORT_BYTES_PER_PAIR = 2 * 42
+
+
+def _largest_merge(job: Job) -> int:
+    """Query cells times reference cells, at the worst that the order allows."""
+    sizes = dict(zip(job.batches.names, np.bincount(job.batches.codes).tolist(), strict=True))
+    if job.order:
+        ordered = [sizes[name] for name in job.order]
+        return max(a * b for a, b in zip(accumulate(ordered), ordered[1:], strict=False))
+    total = sum(sizes.values())
+    larger = max(*sizes.values(), total // 2)
+    return larger * (total - larger)
+
+
+def _method_bytes(job: Job) -> int:
+    n_values = job.values.shape[0] * len(job.fit_genes)
+    needed = _DENSE_COPIES * 4 * n_values
+    if len(job.batches.names) > 2 and not job.order:
+        needed += _TRANSPORT_BYTES_PER_PAIR * min(_largest_merge(job), MAX_EXACT_PAIRS)
+    if job.options.needs_r:
+        needed += _R + _R_BYTES_PER_VALUE * n_values + _R_BYTES_PER_PAIR * _largest_merge(job)
+    return needed
+
+
+def memory_needed(job: Job, *, holds_result: bool) -> int:
+    """Peak bytes of all processes. `holds_result` if the corrected matrix is not streamed."""
+    n_cells, n_genes = job.values.shape[0], len(job.fit_genes)
+    held = sum(8 * n_stored(m) for m in matrices_of(job.adata).values() if in_memory(m))
+    fitted = min(n_cells, MAX_FITTED_CELLS)
+    embedding = 4 * (fitted * n_genes + 3 * min(fitted, n_genes) ** 2)
+    output = 4 * n_cells * len(job.returned_genes)
+    output = output if holds_result else min(output, 2 * PANEL_BYTES)
+    fixed = _PYTHON + _PER_THREAD * min(job.options.threads, 1 + n_cells // 1000)
+    return fixed + held + max(_method_bytes(job), embedding + output + 4 * n_cells * n_genes)
+
+
+def check_memory(job: Job, *, holds_result: bool) -> int:
+    """Return the estimate, or refuse the job and name a change that makes it fit."""
+    options = job.options
+    needed, allowed = memory_needed(job, holds_result=holds_result), options.memory
+    if needed <= allowed:
+        return needed
+
+    native = replace(job, options=replace(options, anchors="native"))
+    fewer = replace(native, fit_genes=job.fit_genes[:500], returned_genes=job.fit_genes[:500])
+    with_native = ' with anchors="native"' if options.needs_r else ""
+    alternatives = {
+        'anchors="native" (--anchors native)': memory_needed(native, holds_result=holds_result),
+        f"the command line{with_native}, which writes the result a block at a time": (
+            memory_needed(native, holds_result=False)
+        ),
+        f"n_top_genes=500{with_native}": memory_needed(fewer, holds_result=holds_result),
+    }
+    remedies = [
+        f"Use {change}: that needs about {format_size(size)}. Or allow more."
+        for change, size in alternatives.items()
+        if size <= allowed
+    ]
+    raise NotEnoughMemoryError(
+        f"This job needs about {format_size(needed)} of memory, and {format_size(allowed)} is "
+        f"allowed (max_memory). {remedies[0] if remedies else 'Allow more.'}"
+        + (' anchors="native" needs less.' if options.needs_r and not remedies else "")
+    )

@@ -1,0 +1,124 @@
+"""A matrix read a few rows at a time, whether it is in memory, on disk or computed on demand."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ._parallel import parallel_imap, split
+
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = Any  # an Array or a SciPy sparse matrix
+Result = TypeVar("Result")
+
+_VALUES_PER_BLOCK = 2**21
+_MAX_ROWS_PER_BLOCK = 4096
+
+
+def dense(matrix: Matrix) -> Array:
+    return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
+
+
+def stored_values(matrix: Matrix) -> Array:
+    return matrix.data if sparse.issparse(matrix) else matrix
+
+
+def stack(parts: Sequence[Matrix]) -> Matrix:
+    return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
+
+
+def in_memory(matrix: Matrix) -> bool:
+    return isinstance(matrix, np.ndarray) or sparse.issparse(matrix)
+
+
+def n_stored(matrix: Matrix) -> int:
+    """How many values a matrix stores, without reading it."""
+    if sparse.issparse(matrix):
+        return int(matrix.nnz)
+    if hasattr(matrix, "group"):
+        return int(matrix.group["data"].shape[0])
+    return int(matrix.shape[0] * matrix.shape[1])
+
+
+def _read_rows(matrix: Matrix, rows: slice) -> Matrix:
+    if sparse.issparse(matrix):
+        # Several times as fast as SciPy's slicing, which tests every column index.
+        starts = matrix.indptr[rows.start : rows.stop + 1]
+        span = slice(starts[0], starts[-1])
+        parts = (matrix.data[span], matrix.indices[span], starts - starts[0])
+        return sparse.csr_matrix(parts, shape=(len(starts) - 1, matrix.shape[1]))
+    block = matrix[rows]
+    block = block.compute() if hasattr(block, "compute") else block
+    return sparse.csr_matrix(block) if sparse.issparse(block) else np.asarray(block)
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """`read(span)` gives the rows of one of `spans`, dense or CSR. Blocks are not to be changed."""
+
+    shape: tuple[int, int]
+    spans: Sequence[slice]
+    read: Callable[[slice], Matrix]
+
+    @staticmethod
+    def of(matrix: Matrix) -> "Blocks":
+        """Wrap an array, a sparse matrix, or one that AnnData has left on disk."""
+        if getattr(matrix, "format", "csr") != "csr":
+            matrix = (matrix if in_memory(matrix) else matrix.to_memory()).tocsr()
+        n_rows, n_columns = matrix.shape
+        step = min(_VALUES_PER_BLOCK * n_rows // max(1, n_stored(matrix)), _MAX_ROWS_PER_BLOCK)
+        return Blocks((n_rows, n_columns), split(n_rows, step), lambda at: _read_rows(matrix, at))
+
+    def map(self, function: Callable[[slice, Matrix], Result]) -> Iterator[Result]:
+        """`function(span, block)` for each block, in parallel and in order."""
+        return parallel_imap(lambda span: function(span, self.read(span)), self.spans)
+
+    def __iter__(self) -> Iterator[tuple[slice, Matrix]]:
+        return self.map(lambda span, block: (span, block))
+
+    def transform(
+        self, function: Callable[[slice, Matrix], Matrix], n_columns: int | None = None
+    ) -> "Blocks":
+        """The matrix whose blocks are `function(span, block)`, computed when they are read."""
+        shape = (self.shape[0], self.shape[1] if n_columns is None else n_columns)
+        return Blocks(shape, self.spans, lambda span: function(span, self.read(span)))
+
+    def columns(self, wanted: Array) -> "Blocks":
+        if np.array_equal(wanted, np.arange(self.shape[1])):
+            return self
+        return self.transform(
+            lambda _, block: block[:, wanted] if sparse.issparse(block) else block.take(wanted, 1),
+            len(wanted),
+        )
+
+    def rows(self, wanted: Array) -> "Blocks":
+        """The rows at the sorted positions `wanted`."""
+        sources = {}
+        for span in self.spans:
+            first, last = np.searchsorted(wanted, [span.start, span.stop]).tolist()
+            if first < last:
+                sources[first, last] = span
+
+        def read(span: slice) -> Matrix:
+            source = sources[span.start, span.stop]
+            return self.read(source)[wanted[span] - source.start]
+
+        return Blocks((len(wanted), self.shape[1]), [slice(*ends) for ends in sources], read)
+
+    def cached(self) -> "Blocks":
+        """The same matrix, read once and held in memory."""
+        held = {span.start: block for span, block in self}
+        return Blocks(self.shape, self.spans, lambda span: held[span.start])
+
+    def load(self) -> Matrix:
+        return stack([block for _, block in self])
+
+    def to_array(self, out: Array | None = None) -> Array:
+        """The whole matrix as dense float32."""
+        array = np.empty(self.shape, np.float32) if out is None else out
+        for _ in self.map(lambda span, block: np.copyto(array[span], dense(block))):
+            pass
+        return array

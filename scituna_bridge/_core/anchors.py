@@ -1,0 +1,164 @@
+"""Seurat's CCA anchors (Stuart et al. 2019), computed without R or the n × m product."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import scipy.linalg
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from .._blocks import Array
+from .._parallel import parallel_map
+from .neighbors import nearest, row_norms, unit_rows
+from .pca import column_means, gram_matrix
+
+_Z_CAP = 10
+_FILTER_NEIGHBORS = 200
+_FILTER_GENES = 200
+
+
+@dataclass(frozen=True)
+class AnchorSizes:
+    """Seurat's `dims`, `k.anchor` and `k.score`."""
+
+    dims: int = 30
+    mutual: int = 5
+    scoring: int = 30
+
+    @staticmethod
+    def fitting(n_cells: int, n_genes: int) -> "AnchorSizes":
+        """The usual sizes, shrunk to the smaller batch and the genes that vary in both."""
+        usual = AnchorSizes()
+        return AnchorSizes(
+            min(usual.dims, n_cells - 1, n_genes - 1),
+            min(usual.mutual, n_cells - 1),
+            min(usual.scoring, n_cells - 1),
+        )
+
+
+# Starts a search in (query, reference) and returns a function that waits for its result: rows of
+# (query cell, reference cell). A finder may thus work elsewhere while the caller goes on.
+AnchorFinder: TypeAlias = Callable[[Array, Array, AnchorSizes], Callable[[], Array]]
+
+
+def varying_genes(query: Array, reference: Array) -> Array:
+    """The genes that vary in both batches."""
+    return np.flatnonzero((np.ptp(query, axis=0) > 0) & (np.ptp(reference, axis=0) > 0))
+
+
+@dataclass(frozen=True)
+class _Standardised:
+    """A batch's z-scores are `cells * spreads + means`, by row."""
+
+    cells: Array
+    means: Array
+    spreads: Array
+    factor: Array  # has the Gram matrix of `cells`, and no more rows than genes
+
+
+def _standardise(values: Array, genes: Array) -> _Standardised:
+    cells = values.take(genes, axis=1)
+    n_cells, n_genes = cells.shape
+    cells -= column_means(cells)
+    cells /= np.sqrt(np.einsum("ij,ij->j", cells, cells) / (n_cells - 1)).clip(min=1e-30)
+    np.minimum(cells, _Z_CAP, out=cells)
+    means = cells.mean(axis=1, keepdims=True)
+    cells -= means
+    spreads = row_norms(cells)[:, None] / np.float32(np.sqrt(n_genes - 1))
+    cells /= np.where(spreads > 0, spreads, 1)
+    if n_cells <= n_genes:
+        return _Standardised(cells, means, spreads, cells)
+    gram = gram_matrix(cells.__getitem__, n_cells)
+    # Pivoting copes with the Gram matrix being singular, as standardised rows make it.
+    triangle, pivots, rank, _ = scipy.linalg.lapack.spstrf(gram.T, overwrite_a=True)
+    factor = np.triu(triangle[: max(rank, 1)]).take(np.argsort(pivots), axis=1)
+    return _Standardised(cells, means, spreads, factor)
+
+
+def _canonical_vectors(query: _Standardised, reference: _Standardised, dims: int) -> list[Array]:
+    """The leading left and right singular vectors of query · referenceᵀ."""
+    left, right = query.factor, reference.factor
+    size = len(left)
+    if size > 10 * dims and right.any():
+        gram = LinearOperator(
+            (size, size), lambda v: left @ (right.T @ (right @ (left.T @ v))), dtype=np.float32
+        )
+        start = np.random.default_rng(0).standard_normal(size).astype(np.float32)
+        vectors = eigsh(gram, dims, which="LA", v0=start)[1][:, ::-1]
+    else:
+        vectors = np.linalg.svd(left @ right.T, full_matrices=False)[0][:, :dims]
+    towards_reference = left.T @ vectors
+    towards_query = right.T @ unit_rows((right @ towards_reference).T).T
+    sides = [query.cells @ towards_query, reference.cells @ towards_reference]
+    signs = np.where(sides[0][0] < 0, np.float32(-1), np.float32(1))
+    return [unit_rows(side.T).T * signs for side in sides]
+
+
+def _leading_genes(loadings: Array) -> Array:
+    """Each dimension's most positive and negative genes, as deep as keeps them under the limit."""
+    ranked = np.argsort(loadings, axis=0)
+    chosen = np.empty(0, dtype=np.intp)
+    for depth in range(min(50, (len(ranked) + 1) // 2)):
+        deeper = np.union1d(chosen, [ranked[depth], ranked[-1 - depth]])
+        if len(deeper) >= _FILTER_GENES:
+            break
+        chosen = deeper
+    return chosen
+
+
+def mutual_pairs(forward: Array, backward: Array) -> Array:
+    """Rows of (i, j) where j is among `forward[i]` and i among `backward[j]`."""
+    cells = np.arange(len(forward))[:, None, None]
+    cell, rank = np.nonzero((backward[forward] == cells).any(axis=2))
+    return np.column_stack([cell, forward[cell, rank]])
+
+
+def _confirmed(pairs: Array, query: Array, reference: Array) -> Array:
+    """The pairs whose reference cell is also near the query cell in expression."""
+    cells, position = np.unique(pairs[:, 0], return_inverse=True)
+    close = nearest(unit_rows(query[cells]), unit_rows(reference), _FILTER_NEIGHBORS)
+    return pairs[(close[position] == pairs[:, 1:]).any(axis=1)]
+
+
+def _shared_neighbors(left: Array, right: Array) -> Array:
+    """Per row, how many entries two tables of distinct neighbours have in common."""
+    both = np.sort(np.hstack([left, right]), axis=1)
+    return (both[:, 1:] == both[:, :-1]).sum(axis=1)
+
+
+def native_anchors(query: Array, reference: Array, sizes: AnchorSizes) -> Array:
+    """Rows of (query cell, reference cell): the anchors that Seurat scores above 0."""
+    genes = varying_genes(query, reference)
+    batches = parallel_map(lambda values: _standardise(values, genes), [query, reference])
+    vectors = _canonical_vectors(batches[0], batches[1], sizes.dims)
+    loadings = sum(
+        batch.cells.T @ (side * batch.spreads) + batch.means.T @ side
+        for batch, side in zip(batches, vectors, strict=True)
+    )
+    del batches
+
+    left, right = (unit_rows(side) for side in vectors)
+    forward, backward = nearest(left, right, sizes.scoring), nearest(right, left, sizes.scoring)
+    pairs = mutual_pairs(forward[:, : sizes.mutual], backward[:, : sizes.mutual])
+    if min(len(query), len(reference)) >= _FILTER_NEIGHBORS and len(pairs):
+        leading = genes[_leading_genes(np.asarray(loadings))]
+        pairs = _confirmed(pairs, query.take(leading, axis=1), reference.take(leading, axis=1))
+    if not len(pairs):
+        return pairs
+
+    def own_neighbors(points: Array, cells: Array) -> Array:
+        distinct, position = np.unique(cells, return_inverse=True)
+        return nearest(points[distinct], points, sizes.scoring)[position]
+
+    cell, partner = pairs.T
+    shared = _shared_neighbors(own_neighbors(left, cell), backward[partner])
+    shared += _shared_neighbors(forward[cell], own_neighbors(right, partner))
+    low, high = np.quantile(shared, [0.01, 0.9])
+    # Where nearly all anchors tie, the score is 0/0: none is worse than the rest, so they stay.
+    return pairs[shared > low if high > low else shared >= low]
+
+
+def find_native_anchors(query: Array, reference: Array, sizes: AnchorSizes) -> Callable[[], Array]:
+    return lambda: native_anchors(query, reference, sizes)

@@ -1,0 +1,37 @@
+"""The embedding that every method returns: a PCA of the corrected genes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._blocks import Array
+from .correction import Corrected
+from .pca import principal_axes, sample_rows
+
+MAX_FITTED_CELLS = 20_000
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """`scores` is (corrected - mean) @ loadings."""
+
+    scores: Array
+    loadings: Array
+    mean: Array
+
+
+def embed_corrected(corrected: Corrected, n_comps: int, seed: int) -> Embedding:
+    n_cells = corrected.values.shape[0]
+    mean = corrected.mean()
+    sample = corrected.blocks(sample_rows(n_cells, MAX_FITTED_CELLS, seed)).to_array()
+    sample -= mean
+    axes = principal_axes(sample, n_comps)
+    del sample
+    scores = corrected.project(axes)
+    scores -= mean @ axes
+
+    # Axes fitted on a sample are turned so that the scores of all cells are uncorrelated.
+    turn = np.linalg.eigh((scores.T @ scores).astype(np.float64))[1][:, ::-1].astype(np.float32)
+    axes = axes @ turn
+    signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+    return Embedding(scores @ (turn * signs), axes * signs, mean)

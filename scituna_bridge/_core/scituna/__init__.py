@@ -1,0 +1,1 @@
+"""SCITUNA: cells follow the Seurat anchors around them on a neighbour graph."""

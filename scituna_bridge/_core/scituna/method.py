@@ -1,0 +1,140 @@
+"""SCITUNA's stages, put together for the merge loop."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ..._blocks import Array, Blocks
+from ..._errors import NoAnchorsError
+from ..._options import Options
+from ..anchors import AnchorFinder, AnchorSizes, varying_genes
+from ..correction import Correction
+from ..merge import Group, Merged
+from ..neighbors import distance_range
+from .clusters import best_clusters
+from .components import published_pcs
+from .diffusion import Diffusion
+from .graph import build_graph, edge_budgets
+from .transport import transport_bound, transport_cost
+from .weights import align, neighbor_weights, usual_n_neighbors
+
+_MIN_VARYING_GENES = 3
+
+
+class Cells:
+    """A group's values. Its components wait until needed, so that Seurat can start first."""
+
+    def __init__(self, values: Array, options: Options) -> None:
+        self.values = values
+        self._options = options
+        self._pcs: Array | None = None
+        self._lock = threading.Lock()
+
+    def pcs(self) -> Array:
+        with self._lock:
+            if self._pcs is None:
+                options = self._options
+                self._pcs = published_pcs(self.values, options.n_pcs, options.random_state)
+            return self._pcs
+
+
+@dataclass(frozen=True)
+class Spaces:
+    """What the published method derives from a pair before it looks at anchors."""
+
+    query: Array
+    reference: Array
+    joint: Array
+    query_clusters: Array
+    reference_clusters: Array
+
+
+@dataclass(frozen=True)
+class PairFit:
+    anchors: Array
+    partners: Array  # of the aligned cells
+    diffusion: Diffusion
+    n_neighbors: int
+
+
+def fit_pair(spaces: Spaces, wait_for_anchors: Callable[[], Array], options: Options) -> PairFit:
+    n_query = len(spaces.query)
+    budgets = edge_budgets(spaces.query_clusters, spaces.reference_clusters)
+    n_neighbors = options.n_neighbors or usual_n_neighbors(spaces.query_clusters)
+    edges = build_graph(spaces.query, spaces.query_clusters, budgets[0]).shortest_edges(n_neighbors)
+    reference_graph = build_graph(spaces.reference, spaces.reference_clusters, budgets[1])
+    joint = spaces.joint[:n_query], spaces.joint[n_query:]
+    extremes = distance_range(*joint)
+
+    anchors = wait_for_anchors()
+    if not len(anchors):
+        raise NoAnchorsError("no pair of cells passed Seurat's filter and score.")
+    alignment = align(anchors, *joint, extremes)
+    weights = neighbor_weights(edges, reference_graph, alignment, options.beta)
+    diffusion = Diffusion.of(weights, alignment.is_aligned)
+    return PairFit(anchors, alignment.partners[diffusion.aligned], diffusion, n_neighbors)
+
+
+def _as_correction(pair: PairFit, query: Array, reference: Array, n_cells: int) -> Correction:
+    def picking(rows: Array, width: int) -> sparse.csr_matrix:
+        parts = (np.ones(len(rows), np.float32), rows, np.arange(len(rows) + 1))
+        return sparse.csr_matrix(parts, shape=(len(rows), width))
+
+    origins, destinations = query[pair.diffusion.aligned], reference[pair.partners]
+    contrast = picking(destinations, n_cells) - picking(origins, n_cells)
+    order = np.argsort(query)
+    return Correction(query[order], contrast, pair.diffusion, picking(order, len(query)))
+
+
+@dataclass(frozen=True)
+class Scituna:
+    options: Options
+    find_anchors: AnchorFinder
+    n_cells: int
+
+    def start(self, values: Blocks, batches: Sequence[Array]) -> list[Cells]:
+        return [Cells(values.rows(rows).to_array(), self.options) for rows in batches]
+
+    def cost(self, first: Cells, second: Cells) -> float:
+        return transport_cost(first.pcs(), second.pcs(), self.options.random_state)
+
+    def cost_bound(self, first: Cells, second: Cells) -> float:
+        return transport_bound(first.pcs(), second.pcs(), self.options.random_state)
+
+    def merge(self, query: Group[Cells], reference: Group[Cells]) -> Merged[Cells]:
+        options = self.options
+        moving, still = query.state.values, reference.state.values
+        n_varying = len(varying_genes(moving, still))
+        if n_varying < _MIN_VARYING_GENES:
+            raise NoAnchorsError(f"only {n_varying} of the fit's genes vary in both.")
+        sizes = AnchorSizes.fitting(min(len(moving), len(still)), n_varying)
+        wait_for_anchors = self.find_anchors(moving, still, sizes)
+
+        stacked = np.vstack([moving, still])
+        groups = [Cells(stacked, options), reference.state, query.state]
+        joint, reference_pcs, query_pcs = (group.pcs() for group in groups)
+        clusters = [best_clusters(pcs, options.random_state) for pcs in (query_pcs, reference_pcs)]
+        pair = fit_pair(Spaces(query_pcs, reference_pcs, joint, *clusters), wait_for_anchors, options)
+        shifts = pair.diffusion(still[pair.partners] - moving[pair.diffusion.aligned])
+        stacked[: len(moving)] += shifts
+
+        usual = AnchorSizes()
+        used_and_asked = {
+            "n_pcs": (min(query_pcs.shape[1], reference_pcs.shape[1]), options.n_pcs),
+            "dims": (sizes.dims, usual.dims),
+            "k_score": (sizes.scoring, usual.scoring),
+            "n_neighbors": (min(pair.n_neighbors, len(moving) - 1), pair.n_neighbors),
+        }
+        return Merged(
+            state=Cells(stacked, options),
+            correction=_as_correction(pair, query.rows, reference.rows, self.n_cells),
+            moves=shifts,
+            aligned=np.r_[query.rows[pair.anchors[:, 0]], reference.rows[pair.anchors[:, 1]]],
+            n_anchors=len(pair.anchors),
+            details={"n_unreached": pair.diffusion.n_unreached}
+            | {name: used for name, (used, _) in used_and_asked.items()},
+            shrunk={name: used for name, (used, asked) in used_and_asked.items() if used < asked},
+        )

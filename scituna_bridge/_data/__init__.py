@@ -1,0 +1,1 @@
+"""From AnnData to checked arrays, and back."""

@@ -1,0 +1,84 @@
+"""AnnData's layout within an HDF5 or Zarr store, read and written without holding it whole."""
+
+from typing import Any
+
+import anndata
+import numpy as np
+from anndata import AnnData
+from anndata.io import read_elem, sparse_dataset, write_elem
+from scipy import sparse
+
+from .._blocks import Blocks, Matrix, dense, n_stored
+from .._streamed import Panels, Streamed
+
+# Smaller matrices are loaded, because they are read several times.
+MAX_LOADED_VALUES = 2**26
+_CHUNK_VALUES = 2**18
+
+
+def _open_matrix(element: Any) -> Matrix:
+    matrix = element if hasattr(element, "shape") else sparse_dataset(element)
+    return matrix if n_stored(matrix) > MAX_LOADED_VALUES else read_elem(element)
+
+
+def read_backed(store: Any) -> AnnData:
+    """Read a store of today's layout, leaving its large matrices where they are."""
+    small = ("obs", "var", "obsm", "varm", "obsp", "varp", "uns")
+    slots = {name: read_elem(store[name]) for name in small if name in store}
+    if "X" in store:
+        slots["X"] = _open_matrix(store["X"])
+    if "layers" in store:
+        slots["layers"] = {name: _open_matrix(store["layers"][name]) for name in store["layers"]}
+    if "raw" in store and hasattr(store["raw"], "keys") and "X" in store["raw"]:
+        raw = store["raw"]
+        slots["raw"] = {name: read_elem(raw[name]) for name in ("var", "varm") if name in raw}
+        slots["raw"]["X"] = _open_matrix(raw["X"])
+    return AnnData(**slots)
+
+
+def _create_array(store: Any, key: str, shape: tuple[int, int], dtype: Any, width: int) -> Any:
+    """An empty array, to be filled `width` columns at a time."""
+    chunks = (min(shape[0], max(1, _CHUNK_VALUES // width)), width)
+    if hasattr(store, "create_array"):
+        array = store.create_array(key, shape=shape, dtype=dtype, chunks=chunks)
+    else:
+        array = store.create_dataset(key, shape, dtype, chunks=chunks if width < shape[1] else None)
+    array.attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
+    return array
+
+
+def _write_panels(store: Any, key: str, panels: Panels) -> None:
+    array = _create_array(store, key, panels.shape, np.float32, panels.spans[0].stop)
+    for columns, blocks in panels:
+        for rows, block in blocks:
+            array[rows, columns] = dense(block)
+
+
+def _write_blocks(store: Any, key: str, blocks: Blocks) -> None:
+    target: Any = None
+    for rows, block in blocks:
+        if not sparse.issparse(block):
+            if target is None:
+                target = _create_array(store, key, blocks.shape, block.dtype, blocks.shape[1])
+            target[rows] = block
+        elif target is None:
+            write_elem(store, key, block, dataset_kwargs={"indptr_dtype": np.int64})
+            target = sparse_dataset(store[key])
+        else:
+            target.append(block)
+
+
+def write_store(store: Any, data: Streamed) -> None:
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        write_elem(store, "/", data.adata)
+    # Readers before anndata 0.11 cannot open the marker that stands for an absent slot.
+    for key in ("X", "raw"):
+        if key in store and store[key].attrs.get("encoding-type") == "null":
+            del store[key]
+    for key, matrix in data.matrices.items():
+        if key in store:
+            del store[key]
+        if isinstance(matrix, Panels):
+            _write_panels(store, key, matrix)
+        else:
+            _write_blocks(store, key, matrix)

@@ -1,0 +1,1 @@
+"""The bridge to R. Only this package imports rpy2."""

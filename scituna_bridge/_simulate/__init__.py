@@ -1,0 +1,1 @@
+"""Simulated counts with known batches and cell types."""

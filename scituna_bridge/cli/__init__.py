@@ -1,0 +1,1 @@
+"""The command line. Each command imports its heavy parts only when it runs."""

@@ -1,0 +1,27 @@
+"""Write corrected expression and an embedding."""
+
+import argparse
+
+from .._log import log
+from .job import add_job_arguments, prepared_job, print_plan
+from .options import add_output
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_output(parser, "The file to write; its extension chooses the format.")
+    add_job_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    with prepared_job(args) as (job, seurat):
+        from .._api.fit import run_job
+        from .._api.memory import check_memory
+        from .._data.result import build_result
+        from .._io.formats import write
+
+        if args.dry_run:
+            return print_plan(job, seurat)
+        check_memory(job, holds_result=False)
+        result = build_result(job, run_job(job, seurat))
+        log.info("Writing %s", args.output)
+        write(result, args.output, force=args.force)

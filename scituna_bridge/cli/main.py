@@ -1,0 +1,65 @@
+"""Choosing the command, and turning errors into messages and exit statuses."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from types import FrameType
+
+from .. import __version__
+from .._errors import NotEnoughMemoryError, ScitunaError
+
+# Each is a module here with `add_arguments(parser)` and `run(args)`. Its docstring is its help.
+COMMANDS = ("integrate", "embed", "pairwise", "simulate", "doctor")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="scituna-bridge",
+        description="Remove batch effects from single-cell data and return corrected expression.",
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = import_module(f".{name}", __package__)
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    try:
+        return args.run(args) or 0
+    except ScitunaError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return error.exit_status
+    except MemoryError:
+        print("Error: out of memory. Allow more, or lower --n-top-genes.", file=sys.stderr)
+        return NotEnoughMemoryError.exit_status
+    except KeyboardInterrupt as interrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 128 + (interrupt.args[0] if interrupt.args else signal.SIGINT)
+
+
+def _interrupt(number: int, _: FrameType | None) -> None:
+    raise KeyboardInterrupt(number)
+
+
+def run() -> None:
+    """The installed command."""
+    # Schedulers end a job with SIGTERM; it then cleans up as after Ctrl-C.
+    signal.signal(signal.SIGTERM, _interrupt)
+    # POT imports every deep-learning library that it finds, which takes seconds.
+    for backend in ("PYTORCH", "JAX", "TENSORFLOW", "CUPY"):
+        os.environ.setdefault(f"POT_BACKEND_DISABLE_{backend}", "1")
+    status = main()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # Outputs are closed by now. This neither waits for interrupted threads nor tears down modules.
+    os._exit(status)

@@ -1,0 +1,42 @@
+"""The Python options as command-line flags."""
+
+import argparse
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from .._options import DEFAULTS, METHODS, SPECS, Options, parse_options
+
+
+def add_output(parser: argparse.ArgumentParser, help: str, metavar: str = "OUTPUT") -> None:
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar=metavar, help=help)
+    parser.add_argument("--force", action="store_true", help="Replace an existing output.")
+
+
+def add_options(parser: argparse.ArgumentParser, names: Iterable[str] = SPECS) -> None:
+    common = parser.add_argument_group("settings")
+    own = parser.add_argument_group("a method's own parameters")
+    for name in names:
+        spec, default = SPECS[name], DEFAULTS[name]
+        shape: dict[str, Any]
+        if spec.kind is bool:
+            shape = {"action": argparse.BooleanOptionalAction}
+        elif spec.choices:
+            shape = {"choices": spec.choices}
+        elif spec.kind in (int, float):
+            shape = {"type": spec.kind, "metavar": "N"}
+        else:
+            shape = {"nargs": "+" if spec.kind is list else None, "metavar": "VALUE"}
+        is_common = spec.methods == METHODS
+        text = spec.help if is_common else f"{', '.join(spec.methods)}: {spec.help}"
+        text += "" if default is None else f" Default: {default}."
+        (common if is_common else own).add_argument(
+            f"--{name.replace('_', '-')}", help=text.replace("%", "%%"), **shape
+        )
+
+
+def options_from(args: argparse.Namespace) -> Options:
+    given = {name: value for name, value in vars(args).items() if name in SPECS}
+    if given.get("genes") and len(given["genes"]) == 1:
+        given["genes"] = given["genes"][0]
+    return parse_options(given)
