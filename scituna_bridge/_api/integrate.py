@@ -12,7 +12,7 @@ from .._data.subset import carry_over
 from .._options import parse_options
 from .._streamed import matrices_of, repeated_names_allowed
 from .documented import takes_options
-from .engine import seurat_for, settings
+from .engine import settings, seurat_for
 from .fit import largest_pair, pairs_of, run_job
 from .memory import check_memory
 

@@ -6,7 +6,6 @@ from typing import TypeAlias
 
 import numpy as np
 import scipy.linalg
-from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from .._blocks import Array

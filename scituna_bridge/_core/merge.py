@@ -66,7 +66,9 @@ def _merge_names(batches: Sequence[str]) -> list[str]:
     return [f"{stem}{step}" for step in range(1, len(batches))]
 
 
-def _table_row(query: Group[State], reference: Group[State], merged: Merged[State]) -> dict[str, Any]:
+def _table_row(
+    query: Group[State], reference: Group[State], merged: Merged[State]
+) -> dict[str, Any]:
     shrunk = ", ".join(f"{name}={size}" for name, size in merged.shrunk.items())
     notes = [f"shrunk to fit: {shrunk}"] if shrunk else []
     if merged.n_anchors < _FEW_ANCHORS:

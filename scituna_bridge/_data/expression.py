@@ -103,9 +103,9 @@ def _refuse_non_finite(adata: AnnData, values: Blocks, facts: Survey, slot: str)
 
 
 def _refuse_negative(adata: AnnData, layer: str | None, batches: list[str]) -> None:
-    remedies = [
-        f"layer={name!r} (--layer)" for name in layer_names(adata) if name != layer
-    ] + ["the values in .raw: adata.raw.to_adata() (--use-raw)"] * (adata.raw is not None)
+    remedies = [f"layer={name!r} (--layer)" for name in layer_names(adata) if name != layer] + [
+        "the values in .raw: adata.raw.to_adata() (--use-raw)"
+    ] * (adata.raw is not None)
     raise InputError(
         f"{_slot_name(layer)} has negative values in batch {listing(batches)}, so it is scaled or "
         f"already corrected. Give counts or log expression{', such as ' * bool(remedies)}"

@@ -19,7 +19,12 @@ _MIN_SHARED = 0.1
 def names_for(paths: Sequence[Path]) -> list[str]:
     """Each file's name without its extension or, where those clash, the folders that differ."""
     full = [path.absolute() for path in paths]
-    stems = [Path(path.name.removesuffix(".gz")).stem if path.is_file() else path.name.removesuffix(".zarr") for path in full]
+    stems = [
+        Path(path.name.removesuffix(".gz")).stem
+        if path.is_file()
+        else path.name.removesuffix(".zarr")
+        for path in full
+    ]
     if len(set(stems)) == len(stems):
         return stems
     common = set.intersection(*(set(path.parts) for path in full))

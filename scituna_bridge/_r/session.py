@@ -78,7 +78,7 @@ class RSession:
         if not self._has_answered:
             return MissingDependencyError(broken_r(f"R did not start ({how}). {last_words}"))
         return RError(
-            f"R crashed ({how}). Run `scituna-bridge doctor`, or use anchors=\"native\" "
+            f'R crashed ({how}). Run `scituna-bridge doctor`, or use anchors="native" '
             f"(--anchors native), which needs no R.\n{last_words}".strip()
         )
 

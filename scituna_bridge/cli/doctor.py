@@ -38,7 +38,9 @@ def _check_r() -> None:
         except MissingDependencyError:
             _show("SingleCellExperiment", "not installed (needed only for objects of that class)")
         blas = session.call("embedded.blas")
-        is_fast = any(name in blas.lower() for name in ("openblas", "mkl", "blis", "veclib", "flexi"))
+        is_fast = any(
+            name in blas.lower() for name in ("openblas", "mkl", "blis", "veclib", "flexi")
+        )
         _show("R's BLAS", blas + ("" if is_fast else " (Seurat is faster on OpenBLAS)"))
         query, reference = np.log1p(np.random.default_rng(0).poisson(2, (2, 80, 60)), dtype="f4")
         anchors = seurat_finder(session)(query, reference, AnchorSizes())()

@@ -71,5 +71,7 @@ def read_inputs(paths: Sequence[Path], args: argparse.Namespace) -> "AnnData":
         for at in lacking:
             parts[at].obs[key] = pd.Categorical([names[at]] * parts[at].n_obs)
         if lacking:
-            log.info("No column %r: one batch each for %s", key, listing(names[at] for at in lacking))
+            log.info(
+                "No column %r: one batch each for %s", key, listing(names[at] for at in lacking)
+            )
     return combine(parts, names)

@@ -28,7 +28,7 @@ def add_job_arguments(parser: argparse.ArgumentParser) -> None:
 def prepared_job(
     args: argparse.Namespace, *, to_folder: bool = False
 ) -> Iterator[tuple["Job", "Seurat | None"]]:
-    from .._api.engine import seurat_for, settings
+    from .._api.engine import settings, seurat_for
 
     options = options_from(args)
     # R loads Seurat while Python imports its libraries and reads.
@@ -38,7 +38,9 @@ def prepared_job(
         from .._io.formats import check_writable
 
         if to_folder:
-            check_output(args.output / "pairs.tsv" if args.output.is_dir() else args.output, args.force)
+            check_output(
+                args.output / "pairs.tsv" if args.output.is_dir() else args.output, args.force
+            )
         else:
             check_writable(args.output, args.force)
         with settings(options):

@@ -33,5 +33,7 @@ def run(args: argparse.Namespace) -> None:
     sizes = {size: getattr(args, size) for size in ("n_cells", "n_batches", "n_genes")}
     with settings(options):
         data = simulation(args.scenario, options.random_state, **sizes)
-        log.info(f"Writing {data.adata.n_obs:,} cells, {data.adata.n_vars:,} genes to {args.output}")
+        log.info(
+            f"Writing {data.adata.n_obs:,} cells, {data.adata.n_vars:,} genes to {args.output}"
+        )
         write(data, args.output, force=args.force)

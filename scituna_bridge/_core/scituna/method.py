@@ -117,7 +117,9 @@ class Scituna:
         groups = [Cells(stacked, options), reference.state, query.state]
         joint, reference_pcs, query_pcs = (group.pcs() for group in groups)
         clusters = [best_clusters(pcs, options.random_state) for pcs in (query_pcs, reference_pcs)]
-        pair = fit_pair(Spaces(query_pcs, reference_pcs, joint, *clusters), wait_for_anchors, options)
+        pair = fit_pair(
+            Spaces(query_pcs, reference_pcs, joint, *clusters), wait_for_anchors, options
+        )
         shifts = pair.diffusion(still[pair.partners] - moving[pair.diffusion.aligned])
         stacked[: len(moving)] += shifts
 

@@ -1,0 +1,176 @@
+"""The command line. `main` runs it in this process, `run_cli` as users do."""
+
+import os
+import pty
+import resource
+import subprocess
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+from anndata.tests.helpers import assert_equal
+from hypothesis import given
+from hypothesis import strategies as st
+
+import scituna_bridge as stb
+from scituna_bridge import _blocks
+from scituna_bridge._data import result as result_module
+from scituna_bridge._io import store
+from scituna_bridge.cli.main import main
+from scituna_bridge.cli.pairwise import file_stems
+from tests.support import COMMAND, counts, logs, run_cli, shared
+
+DATA = [
+    "celllines_mixology",
+    "dendritic_villani",
+    "pancreas_baron1_seg",
+    "pancreas_baron_seg",
+    "pancreas_panc8_small",
+    "pbmc_10x_3chem",
+    "pbmc_kang_5donors",
+    "rnamix_mixology",
+]
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_with_an_input(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    stb.write(counts(360, 3), "in.h5ad")
+
+
+def native(line):
+    return main([*line.split(), "--anchors", "native"])
+
+
+@pytest.mark.parametrize("anchors", ["native", "seurat"])
+@pytest.mark.parametrize("name", DATA)
+def test_every_real_data_set_integrates(request, name, anchors):
+    if anchors == "seurat":
+        request.getfixturevalue("needs_r")
+    source = shared("data", f"{name}.h5ad")
+    done = run_cli("integrate", source, "-o", "out.h5ad", "--anchors", anchors)
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr
+    result, original = anndata.read_h5ad("out.h5ad"), anndata.read_h5ad(source)
+    assert result.shape == (original.n_obs, min(original.n_vars, 2000))
+    assert np.isfinite(result.X).all() and result.obs["scituna_shift"].max() > 0
+    assert len(result.uns["scituna"]["merges"]) == original.obs["batch"].nunique() - 1
+
+
+@pytest.mark.parametrize("genes", ["variable", "all"])
+@pytest.mark.parametrize("form", ["sparse", "dense"])
+def test_the_streamed_file_is_the_python_result(monkeypatch, method, genes, form):
+    monkeypatch.setattr(store, "MAX_LOADED_VALUES", 0)
+    monkeypatch.setattr(_blocks, "_MAX_ROWS_PER_BLOCK", 100)
+    monkeypatch.setattr(result_module, "PANEL_BYTES", 20_000)
+    adata = counts(360, 3)
+    adata.X = adata.X.toarray() if form == "dense" else adata.X
+    adata.raw, adata.layers["more"] = adata, adata.X * 2
+    stb.write(adata, "in.h5ad", force=True)
+    line = f"integrate in.h5ad -o out.h5ad --n-top-genes 80 --genes {genes}"
+    assert native(f"{line} --method {method['method']}") == 0
+    expected = stb.integrate(adata, n_top_genes=80, genes=genes, **method)
+    assert_equal(anndata.read_h5ad("out.h5ad"), expected)
+
+
+def test_embed_keeps_the_input_and_can_replace_its_file(monkeypatch):
+    monkeypatch.setattr(store, "MAX_LOADED_VALUES", 0)
+    assert native("embed in.h5ad -o in.h5ad --force") == 0
+    assert_equal(stb.read("in.h5ad"), stb.embed(counts(360, 3), anchors="native", copy=True))
+
+
+def test_raw_can_be_used_when_x_is_scaled(capsys):
+    adata = logs()
+    adata.raw = adata.copy()
+    adata = adata[:, :50].copy()
+    adata.X -= 1
+    stb.write(adata, "scaled.h5ad")
+    assert native("integrate scaled.h5ad -o out.h5ad") == 2
+    assert "--use-raw" in capsys.readouterr().err
+    assert native("integrate scaled.h5ad -o out.h5ad --use-raw") == 0
+    assert_equal(stb.read("out.h5ad").X, stb.integrate(logs(), anchors="native").X)
+
+
+def test_pairwise_names_its_files_safely():
+    adata, names = counts(360, 3), ["../a b", "../a+b", "=SUM(A1)"]
+    adata.obs["batch"] = adata.obs["batch"].cat.rename_categories(names)
+    stb.write(adata, "in.h5ad", force=True)
+    assert native("pairwise in.h5ad -o pairs") == 0
+    table = pd.read_csv("pairs/pairs.tsv", sep="\t")
+    assert list(table["batch_b"]) == ["../a+b", "'=SUM(A1)", "'=SUM(A1)"]
+    assert sorted(os.listdir("pairs")) == sorted([*table["file"], "pairs.tsv"])
+    assert set(stb.read(f"pairs/{table['file'][1]}").obs["batch"]) == {names[0], names[2]}
+
+    one = ["pairwise", "in.h5ad", "--anchors", "native", "--pair", names[2], names[0], "-o"]
+    assert main([*one, "one"]) == 0
+    assert_equal(*(stb.read(f"{folder}/{table['file'][1]}") for folder in ("one", "pairs")))
+    assert main([*one, "pairs"]) == 2
+    assert main([*one, "pairs", "--force"]) == 0
+    assert len(os.listdir("pairs")) == 4
+
+
+@given(st.lists(st.text("aA_-. /é+", min_size=1, max_size=4), min_size=2, max_size=20, unique=True))
+def test_pair_files_are_distinct_on_any_file_system(names):
+    stems = list(file_stems(names).values())
+    files = {f"{a}__{b}".casefold() for a in stems for b in stems}
+    assert len(files) == len(names) ** 2
+    assert all(stem[0].isalnum() and stem.isascii() and "/" not in stem for stem in stems)
+
+
+def test_a_dry_run_reports_and_writes_nothing(capsys):
+    assert native("integrate in.h5ad -o out.h5ad --dry-run --n-top-genes 80") == 0
+    printed = capsys.readouterr().out
+    for fact in ("360", "batch_3 (120)", "counts", "200 read, 80 in the fit", "MB needed"):
+        assert fact in printed
+    assert os.listdir() == ["in.h5ad"]
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "message"),
+    [
+        ("in.h5ad -o out.h5ad --batch-key donor", 2, "no cell annotation 'donor'"),
+        ("none.h5ad -o out.h5ad", 2, "'none.h5ad' does not exist"),
+        ("in.h5ad -o in.h5ad", 2, "--force"),
+        ("in.h5ad -o nowhere/out.h5ad", 2, "does not exist. Create it"),
+        ("in.h5ad -o out.h5ad --beta 7", 2, "beta must be"),
+        ("in.h5ad -o out.h5ad --max-memory 10M", 3, "10.0 MB is allowed"),
+    ],
+)
+def test_mistakes_get_a_message_and_a_status(line, status, message):
+    done = run_cli("integrate", *line.split(), "--anchors", "native")
+    assert done.returncode == status and message in done.stderr
+    assert "Traceback" not in done.stderr and "Moving" not in done.stderr
+    assert os.listdir() == ["in.h5ad"]
+
+
+def test_a_failed_write_harms_no_earlier_output():
+    assert native("integrate in.h5ad -o out.h5ad") == 0
+    earlier = stb.read("out.h5ad")
+
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
+
+    words = ["integrate", "in.h5ad", "-o", "out.h5ad", "--force", "--anchors", "native"]
+    done = run_cli(*words, preexec_fn=limit_files)
+    assert done.returncode == 2 and "Cannot write 'out.h5ad'" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert sorted(os.listdir()) == ["in.h5ad", "out.h5ad"]
+    assert_equal(stb.read("out.h5ad"), earlier)
+
+
+def test_progress_is_lines_in_a_log_and_a_bar_on_a_terminal():
+    words = ["integrate", "in.h5ad", "-o", "out.h5ad", "--force", "--anchors", "native"]
+    logged = run_cli(*words).stderr
+    assert "[2/3] Moving" in logged and "\r" not in logged
+    assert run_cli(*words, "--no-verbose").stderr == ""
+
+    screen, terminal = pty.openpty()
+    pty.tty.tcsetwinsize(terminal, (24, 120))
+    subprocess.run([COMMAND, *words], stderr=terminal, check=True)
+    shown = os.read(screen, 100_000).decode()
+    assert " 1/3 [" in shown and "[2/3]" not in shown
+
+
+def test_doctor_runs_seurat(needs_r):
+    done = run_cli("doctor", "--require-r")
+    assert done.returncode == 0 and "found in a trial" in done.stdout
