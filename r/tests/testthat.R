@@ -1,0 +1,4 @@
+library(testthat)
+library(scitunabridge)
+
+test_check("scitunabridge")

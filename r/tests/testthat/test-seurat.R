@@ -1,0 +1,124 @@
+needs_seurat()
+plain <- quick(RunSCITUNA, new_seurat())
+
+split_seurat <- function() {
+  object <- new_seurat()
+  object[["RNA"]] <- split(object[["RNA"]], f = object$batch)
+  object
+}
+
+integrate_layers <- function(object, ...) {
+  object <- Seurat::RunPCA(object, features = rownames(object), npcs = 5, verbose = FALSE)
+  quick(Seurat::IntegrateLayers, object, method = SCITUNAIntegration, ...)
+}
+
+test_that("the result lands where Seurat looks for it", {
+  expect_true(validObject(plain))
+  expect_identical(SeuratObject::DefaultAssay(plain), "RNA")
+  expect_identical(dimnames(corrected(plain)), dimnames(counts))
+  centred <- corrected(plain) - SeuratObject::Misc(plain[["scituna"]], "center")
+  expect_close(
+    crossprod(centred, SeuratObject::Loadings(plain, "scituna")),
+    SeuratObject::Embeddings(plain, "scituna")
+  )
+  expect_equal(plain$scituna_shift, sqrt(colSums((corrected(plain) - logs)^2)), tolerance = 1e-4)
+  expect_identical(nrow(SeuratObject::Misc(plain[["scituna"]], "merges")), 2L)
+  fetched <- SeuratObject::FetchData(plain, c("scitunacorrected_g3", "scituna_2", "scituna_aligned"))
+  expect_equal(fetched[[1]], unname(corrected(plain)["g3", ]))
+  scaled <- Seurat::ScaleData(plain, assay = "scituna.corrected", verbose = FALSE)
+  expect_identical(dim(scaled[["scituna.corrected"]]@scale.data), dim(counts))
+  expect_identical(corrected(plain[, 1:20]), corrected(plain)[, 1:20])
+})
+
+test_that("normalised data are preferred, and features are the fit's genes", {
+  object <- Seurat::NormalizeData(new_seurat(), verbose = FALSE)
+  result <- quick(RunSCITUNA, object, features = paste0("g", 1:40), key_added = "my_run")
+  expect_identical(rownames(corrected(result, "my_run")), paste0("g", 40:1))
+  expect_identical(SeuratObject::Misc(result[["my_run"]], "params")$values, "normalized")
+  expect_identical(corrected(quick(RunSCITUNA, object, layer = "counts")), corrected(plain))
+})
+
+test_that("a gene column and a cell column reach Python", {
+  object <- new_seurat()
+  object[["RNA"]] <- SeuratObject::AddMetaData(
+    object[["RNA"]], setNames(1:120 <= 30, rownames(counts)), "chosen"
+  )
+  result <- quick(RunSCITUNA, object, mask_var = "chosen")
+  expect_identical(rownames(corrected(result)), rownames(counts)[1:30])
+  field <- function(...) corrected(RunSCITUNA(object, method = "field", verbose = FALSE, ...))
+  expect_false(identical(field(label_key = "type"), field()))
+})
+
+test_that("an SCT assay is read", {
+  object <- suppressWarnings(Seurat::SCTransform(new_seurat(), verbose = FALSE))
+  result <- quick(RunSCITUNA, object, reference = "b")
+  expect_identical(SeuratObject::DefaultAssay(result[["scituna"]]), "SCT")
+  expect_close(corrected(result)[, batch == "b"], as.matrix(object[["SCT"]]@data)[, batch == "b"])
+})
+
+test_that("Python's errors are plain R errors", {
+  error <- expect_error(quick(RunSCITUNA, new_seurat(), "donor"), class = "InputError")
+  expect_match(conditionMessage(error), "^There is no cell annotation 'donor'.*'batch', 'type'")
+  expect_null(conditionCall(error))
+  expect_error(RunSCITUNA(new_seurat(), ncomps = 3), "Did you mean 'n_comps'", class = "ScitunaError")
+  expect_error(quick(RunSCITUNA, new_seurat(), max_memory = "1M"), class = "NotEnoughMemoryError")
+  expect_error(RunSCITUNA(new_seurat(), "batch", 3), "needs a name")
+  expect_error(RunSCITUNA(new_seurat(), assay = "ADT"), "no assay 'ADT'.*'RNA'")
+  expect_error(RunSCITUNA(new_seurat(), layer = "raw"), "no layer 'raw'.*'counts'")
+})
+
+test_that("progress comes as messages", {
+  said <- capture_messages(RunSCITUNA(new_seurat(), anchors = "native"))
+  expect_match(said[1], "180 cells in 3 batches")
+  expect_match(said, "[3/3]", fixed = TRUE, all = FALSE)
+  expect_silent(quick(RunSCITUNA, new_seurat()))
+  first <- tryCatch(RunSCITUNA(new_seurat(), anchors = "native"), message = conditionMessage)
+  expect_identical(first, said[1])
+})
+
+test_that("split layers give the result of joined ones", {
+  needs_seurat("5.0.0")
+  object <- split_seurat()
+  expect_identical(corrected(quick(RunSCITUNA, object)), corrected(plain))
+  # With only one batch normalised, the counts are the values that all cells have.
+  SeuratObject::LayerData(object, "data.b") <- logs[, batch == "b"]
+  expect_identical(corrected(quick(RunSCITUNA, object)), corrected(plain))
+  expect_error(quick(RunSCITUNA, object, layer = "data"), "each of the assay's 180 cells")
+})
+
+test_that("genes that a layer lacks are left out and counted", {
+  needs_seurat("5.0.0")
+  first <- batch == "b"
+  object <- merge(
+    SeuratObject::CreateSeuratObject(counts[120:6, first], project = "one"),
+    SeuratObject::CreateSeuratObject(counts[1:110, !first], project = "two")
+  )
+  expect_message(result <- quick(RunSCITUNA, object, "orig.ident", reference = "two"), "out 15 genes")
+  shared <- as.matrix(counts[6:110, !first])
+  expected <- log1p(t(t(shared) / colSums(shared)) * 1e4)
+  expect_close(corrected(result)[rownames(shared), colnames(shared)], expected)
+})
+
+test_that("IntegrateLayers takes its batches from the layers", {
+  needs_seurat("5.0.0")
+  prepare <- function(x) Seurat::ScaleData(Seurat::NormalizeData(x, verbose = FALSE), verbose = FALSE)
+  object <- prepare(split_seurat())
+  genes <- paste0("g", 1:60)
+  result <- integrate_layers(object, features = genes, new.reduction = "mine", reference = "a/1")
+  expected <- quick(RunSCITUNA, object, features = genes, reference = "a/1")
+  expect_identical(corrected(result, "mine"), corrected(expected))
+  expect_identical(result$mine_shift, expected$scituna_shift)
+  other <- Seurat::IntegrateLayers(
+    result, SCITUNAIntegration, features = genes, scituna.method = "batman", verbose = FALSE
+  )
+  expect_identical(SeuratObject::Misc(other[["scituna"]], "params")$method, "batman")
+  expect_error(integrate_layers(prepare(new_seurat()), features = genes), "Split it first")
+})
+
+test_that("IntegrateLayers takes an SCT assay's batches from its models", {
+  needs_seurat("5.0.0")
+  object <- suppressWarnings(Seurat::SCTransform(split_seurat(), verbose = FALSE))
+  result <- suppressWarnings(integrate_layers(object, normalization.method = "SCT"))
+  expected <- quick(RunSCITUNA, object, features = rownames(corrected(result)))
+  expect_identical(corrected(result), corrected(expected))
+})
