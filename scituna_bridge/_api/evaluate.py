@@ -1,0 +1,107 @@
+"""`evaluate`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._data.job import check_anndata
+from .._errors import InputError
+from .._log import log
+from .._metrics.baseline import MAX_CELLS, Baseline
+from .._metrics.results import find_result
+from .._metrics.table import chosen_metrics, score_table
+from .._options import Spec, parse_options
+from .engine import settings
+
+OPTIONS = ("layer", "values", "n_top_genes", "n_comps", "random_state", "n_jobs", "verbose")
+
+
+def _named(result: Any, use_rep: str | Sequence[str] | None) -> list[tuple[str, Any, str | None]]:
+    """Each row's name, result and slot."""
+    if isinstance(result, Mapping):
+        named = [(str(name), each) for name, each in result.items()]
+    elif isinstance(result, list | tuple):
+        named = [(f"result_{number}", each) for number, each in enumerate(result, 1)]
+    else:
+        named = [("result", result)]
+    slots = list(use_rep) if isinstance(use_rep, list | tuple) else [use_rep]
+    slots = [slot if slot is None else Spec("", str).check("use_rep", slot) for slot in slots]
+    if len(named) == 1 and len(slots) > 1:
+        named = [(str(slot), named[0][1]) for slot in slots]
+    if not named or len(dict(named)) < len(named):
+        raise InputError("Give at least one result, and each under a name of its own.")
+    if len(slots) not in (1, len(named)):
+        raise InputError(
+            f"use_rep (--use-rep) has {len(slots)} keys for {len(named)} results. Give one for "
+            "all, or one for each; 'X' stands for the expression."
+        )
+    return [(*each, slots[at % len(slots)]) for at, each in enumerate(named)]
+
+
+def evaluate(
+    result: Any,
+    original: AnnData,
+    batch_key: str | Sequence[str] = "batch",
+    label_key: str | None = None,
+    *,
+    use_rep: str | Sequence[str] | None = None,
+    metrics: str | Iterable[str] | None = None,
+    max_cells: int | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Score how well batches are mixed and how much biology is kept, for any tool's result.
+
+    Parameters
+    ----------
+    result
+        An AnnData, or an embedding as an array or DataFrame; or a list or dict of them. Cells are
+        matched with the original's by name. An array's rows are in the original's order.
+    original
+        The data before integration, in memory or backed.
+    batch_key, label_key
+        The columns of `original.obs` that give each cell's batch and type.
+    use_rep
+        What to score: a key of `obsm`, a layer, or 'X'. One for all results, one for each, or
+        several of a single result. Unset means X, or the embedding in a result of `embed`.
+    metrics
+        The only metrics to compute.
+    max_cells
+        Above this many cells, a seeded sample is scored. Unset means 20,000.
+    layer, values, n_top_genes, n_comps, random_state, n_jobs, verbose
+        As for `integrate`. `layer` is the original's.
+
+    Returns
+    -------
+    A row per result and a column per metric, then `bio`, `batch` and `overall`. A metric that does
+    not apply is NaN, and the means are over the metrics that every row has. In `attrs`:
+
+    `missing`
+        The reason for each NaN, by result and then by metric.
+    `averaged`
+        The metrics in `bio` and in `batch`.
+    `scored`, `n_cells`, `notes`
+        Each result's slot, how many cells were scored, and what comparing the rows changed.
+    """
+    if unknown := options.keys() - set(OPTIONS):
+        raise InputError(
+            f"evaluate has no option {min(unknown)!r}. The options: use_rep, metrics, max_cells, "
+            f"{', '.join(OPTIONS)}."
+        )
+    chosen, names = parse_options(options), chosen_metrics(metrics)
+    limit = MAX_CELLS if max_cells is None else Spec("", int, low=100).check("max_cells", max_cells)
+    check_anndata(original, "original")
+    with settings(chosen):
+        results = [find_result(*each, original, batch_key) for each in _named(result, use_rep)]
+        common = np.flatnonzero(np.all([each.rows >= 0 for each in results], axis=0))
+        if not len(common):
+            raise InputError("The results have no cell in common. Score them one at a time.")
+        if len(common) < original.n_obs:
+            log.warning(
+                f"Scoring the {len(common):,} of the original's {original.n_obs:,} cells that "
+                "every result has"
+            )
+        baseline = Baseline(original, batch_key, label_key, chosen, limit, common)
+        return score_table(results, baseline, names)

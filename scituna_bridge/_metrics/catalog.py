@@ -1,0 +1,216 @@
+"""Every metric: its name, the mean that it enters, and when it does not apply."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._blocks import Array
+from . import clusters, neighborhoods, variance
+from .baseline import Baseline
+from .neighborhoods import group_means
+from .silhouettes import batch_mixing
+from .spaces import Labelled, Space
+from .umap import umap
+
+MIN_OWN_TYPE = 30
+_NO_VARIANCE = 1e-9
+
+
+class NotApplicable(Exception):
+    """A metric has no value for these data. The message is the reason."""
+
+
+@dataclass(eq=False)
+class Scene:
+    """One result beside the original.
+
+    `genes` are the original's columns that `after` holds, or None for an embedding. With
+    `on_genes`, LISI and 50-RNN use the genes themselves instead of principal components.
+    """
+
+    baseline: Baseline
+    after: Space
+    genes: Array | None = None
+    on_genes: bool = False
+
+    @property
+    def before(self) -> Space:
+        return self.baseline.before(self.genes)
+
+    @property
+    def space(self) -> Space:
+        return self.after if self.genes is None else self.after.components
+
+    @property
+    def detailed(self) -> Space:
+        return self.after if self.on_genes else self.space
+
+    @cached_property
+    def labelled(self) -> Labelled:
+        labels = self.baseline.labels
+        if labels is None:
+            raise NotApplicable("no labels")
+        space = self.space.only(labels.cells)
+        detailed = self.after.only(labels.cells) if self.on_genes else space
+        return Labelled(space, detailed, labels, self.baseline.options.random_state)
+
+    @property
+    def typed(self) -> Labelled:
+        """`labelled`, for metrics that tell labels apart."""
+        if len(self.labelled.labels.sizes) < 2:
+            raise NotApplicable("only one label")
+        return self.labelled
+
+
+def _mean(values: Array | list[float], reason_if_none: str) -> float:
+    known = np.asarray(values)[~np.isnan(values)]
+    if not len(known):
+        raise NotApplicable(reason_if_none)
+    return float(known.mean())
+
+
+def _best_clustering(scene: Scene) -> Array:
+    return max(scene.typed.cluster_tables, key=clusters.nmi)
+
+
+def _over_isolated(scene: Scene, per_label: Callable[[Labelled], Array]) -> float:
+    labels = scene.typed.labels
+    fewest = labels.n_batches_with.min()
+    if fewest == labels.n_batches:
+        raise NotApplicable("every batch has every label")
+    return per_label(scene.typed)[labels.n_batches_with == fewest].mean()
+
+
+def _isolated_f1(scene: Scene) -> float:
+    return _over_isolated(scene, lambda cells: clusters.best_f1(cells.cluster_tables))
+
+
+def _isolated_asw(scene: Scene) -> float:
+    return _over_isolated(scene, lambda cells: group_means(cells.widths, cells.labels.codes))
+
+
+def _raw_clisi(scene: Scene) -> float:
+    return scene.typed.detailed.mean_lisi(scene.typed.labels.codes)
+
+
+def _clisi(scene: Scene) -> float:
+    n_labels = len(scene.typed.labels.sizes)
+    return (n_labels - _raw_clisi(scene)) / (n_labels - 1)
+
+
+def _raw_ilisi(scene: Scene) -> float:
+    return scene.detailed.mean_lisi(scene.baseline.batches)
+
+
+def _ilisi(scene: Scene) -> float:
+    return (_raw_ilisi(scene) - 1) / (len(scene.baseline.batch_rows) - 1)
+
+
+def _cell_cycle(scene: Scene) -> float:
+    phases = scene.baseline.phases
+    if phases is None:
+        raise NotApplicable("no cell-cycle genes")
+    before, after = (
+        np.array(list(map(variance.explained_variance, space.components_by_batch, phases)))
+        for space in (scene.before, scene.after)
+    )
+    varied = before > _NO_VARIANCE
+    kept = 1 - np.abs(after - before)[varied] / before[varied]
+    return _mean(np.maximum(kept, 0), "the cell-cycle genes do not vary")
+
+
+def _hvg(scene: Scene) -> float:
+    if scene.genes is None:
+        raise NotApplicable("an embedding only")
+    if scene.baseline.holds_peaks:
+        raise NotApplicable("peaks, not genes")
+    overlaps = [
+        variance.variable_gene_overlap(scene.before.values[rows], scene.after.values[rows])
+        for rows in scene.baseline.batch_rows
+    ]
+    return _mean(overlaps, "no variable genes")
+
+
+def _no_overcorrection(scene: Scene) -> float:
+    cells = scene.typed
+    layout = umap(cells.space.values, cells.seed, 0.1, cells.space.neighbors)
+    return 1 - neighborhoods.overcorrection(layout, cells.labels.codes).mean()
+
+
+def _pcr(scene: Scene) -> float:
+    before, after = (
+        variance.variance_between(space.components.values, space.batches)
+        for space in (scene.before, scene.after)
+    )
+    if before < _NO_VARIANCE:
+        raise NotApplicable("the batches did not differ")
+    return max(0, 1 - after / before)
+
+
+def _batch_asw(scene: Scene) -> float:
+    space, labels = scene.labelled.space, scene.labelled.labels
+    return _mean(batch_mixing(space.values, labels.batches, labels.codes), _NONE_SHARED)
+
+
+def _graph_connectivity(scene: Scene) -> float:
+    return clusters.graph_connectivity(scene.labelled.graph, scene.labelled.labels.codes)
+
+
+def _rnn(scene: Scene) -> float:
+    original = scene.before
+    before = (
+        original.neighbors_by_batch if scene.on_genes else original.component_neighbors_by_batch
+    )
+    shares = map(neighborhoods.retained, before, scene.detailed.neighbors_by_batch)
+    return np.concatenate(list(shares)).mean()
+
+
+def _transfer(scene: Scene) -> float:
+    space, labels = scene.typed.space, scene.typed.labels
+    shared = (labels.n_batches_with > 1)[labels.codes]
+    if not shared.any() or len(np.unique(labels.batches)) < 2:
+        raise NotApplicable(_NONE_SHARED)
+    return neighborhoods.transfer(space.values, labels.batches, labels.codes)[shared].mean()
+
+
+def _own_types(scene: Scene) -> float:
+    space, labels = scene.typed.space, scene.typed.labels
+    own = (labels.n_batches_with == 1) & (labels.sizes >= MIN_OWN_TYPE)
+    if not own.any() or labels.n_batches < 2:
+        raise NotApplicable(f"no label of {MIN_OWN_TYPE} or more cells is in one batch only")
+    near = space.neighbors.first(neighborhoods.OWN_TYPE_NEIGHBORS).indices
+    return group_means(neighborhoods.same_label(near, labels.codes), labels.codes)[own].mean()
+
+
+_NONE_SHARED = "no label is in two batches"
+
+
+@dataclass(frozen=True)
+class Metric:
+    title: str
+    group: str | None  # 'bio' or 'batch'; None enters no mean
+    compute: Callable[[Scene], float]
+
+
+METRICS = {
+    "nmi": Metric("NMI", "bio", lambda scene: clusters.nmi(_best_clustering(scene))),
+    "ari": Metric("ARI", "bio", lambda scene: clusters.ari(_best_clustering(scene))),
+    "label_asw": Metric("Label ASW", "bio", lambda scene: scene.typed.widths.mean()),
+    "isolated_f1": Metric("Isolated-label F1", "bio", _isolated_f1),
+    "isolated_asw": Metric("Isolated-label ASW", "bio", _isolated_asw),
+    "clisi": Metric("cLISI", "bio", _clisi),
+    "cell_cycle": Metric("Cell-cycle conservation", "bio", _cell_cycle),
+    "hvg": Metric("HVG conservation", "bio", _hvg),
+    "no_overcorrection": Metric("1 − over-correction", "bio", _no_overcorrection),
+    "pcr": Metric("PCR", "batch", _pcr),
+    "batch_asw": Metric("Batch ASW", "batch", _batch_asw),
+    "graph_connectivity": Metric("Graph connectivity", "batch", _graph_connectivity),
+    "ilisi": Metric("iLISI", "batch", _ilisi),
+    "ilisi_raw": Metric("iLISI, unscaled", None, _raw_ilisi),
+    "clisi_raw": Metric("cLISI, unscaled", None, _raw_clisi),
+    "rnn_50": Metric("50-RNN", None, _rnn),
+    "transfer": Metric("Transfer", None, _transfer),
+    "own_types": Metric("Own types", None, _own_types),
+}

@@ -1,0 +1,69 @@
+"""How well clusters of the neighbour graph recover the labels."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.special import entr
+
+from .._blocks import Array, Matrix
+
+RESOLUTIONS = [step / 5 for step in range(1, 11)]  # scib's
+
+
+def cross_table(rows: Array, columns: Array) -> Array:
+    """How many cells have each pair of codes."""
+    return sparse.coo_matrix((np.ones(len(rows)), (rows, columns))).toarray()
+
+
+def leiden_sweep(graph: Matrix, seed: int) -> list[Array]:
+    """A clustering at each resolution, by igraph's Leiden as scranpy bundles it."""
+    import scranpy
+
+    edges = sparse.triu(graph, 1, format="coo")
+    described = {
+        "vertices": graph.shape[0],
+        "edges": np.column_stack([edges.row, edges.col]).ravel().astype(np.int64),
+        "weights": edges.data,
+    }
+    found = (
+        scranpy.cluster_graph(described, "leiden", leiden_resolution=resolution, seed=seed % 2**31)
+        for resolution in RESOLUTIONS
+    )
+    return [np.asarray(clusters["membership"]) for clusters in found]
+
+
+def nmi(table: Array) -> float:
+    """Mutual information over the mean of the two entropies."""
+    shares = table / table.sum()
+    apart = entr(shares.sum(axis=0)).sum() + entr(shares.sum(axis=1)).sum()
+    return float(2 * (apart - entr(shares).sum()) / apart)
+
+
+def ari(table: Array) -> float:
+    """The adjusted Rand index."""
+    both, rows, columns, total = (
+        np.sum(counts * (counts - 1))
+        for counts in (table, table.sum(axis=1), table.sum(axis=0), table.sum())
+    )
+    expected = rows * columns / total
+    most = (rows + columns) / 2
+    return 1.0 if most == expected else float((both - expected) / (most - expected))
+
+
+def best_f1(tables: list[Array]) -> Array:
+    """For each label (row), the F1 score of the cluster that fits it best in any table."""
+    scores = (2 * table / (table.sum(axis=1)[:, None] + table.sum(axis=0)) for table in tables)
+    return np.max([each.max(axis=1) for each in scores], axis=0)
+
+
+def graph_connectivity(graph: Matrix, labels: Array) -> float:
+    """The share of a label's cells in its largest connected piece, averaged over labels."""
+    edges = graph.tocoo()
+    inside = labels[edges.row] == labels[edges.col]
+    within = sparse.csr_matrix(
+        (edges.data[inside], (edges.row[inside], edges.col[inside])), shape=graph.shape
+    )
+    pieces = connected_components(within, directed=False)[1]
+    largest = np.zeros(labels.max() + 1)
+    np.maximum.at(largest, labels, np.bincount(pieces)[pieces])
+    return float(np.mean(largest / np.bincount(labels)))

@@ -1,0 +1,46 @@
+"""Metrics that count who is among a cell's nearest neighbours. Each gives a share per cell."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from .._blocks import Array
+from .._core.neighbors import nearest
+from .._parallel import n_threads
+
+TRANSFER_NEIGHBORS = 10
+OWN_TYPE_NEIGHBORS = 15
+RETAINED_NEIGHBORS = 50
+LAYOUT_NEIGHBORS = 100
+
+
+def group_means(values: Array, groups: Array) -> Array:
+    return np.bincount(groups, values) / np.bincount(groups)
+
+
+def same_label(neighbors: Array, labels: Array) -> Array:
+    return (labels[neighbors] == labels[:, None]).mean(axis=1)
+
+
+def transfer(points: Array, batches: Array, labels: Array) -> Array:
+    """The share of each cell's nearest cells in other batches that have its label."""
+    shares = np.empty(len(points))
+    for batch in np.unique(batches):
+        own = batches == batch
+        found = nearest(points[own], points[~own], min(TRANSFER_NEIGHBORS, (~own).sum()))
+        shares[own] = (labels[~own][found] == labels[own, None]).mean(axis=1)
+    return shares
+
+
+def retained(before: Array, after: Array) -> Array:
+    """The share of each cell's neighbours `before` that are still its neighbours `after`."""
+    both = np.sort(np.hstack([before, after]), axis=1)
+    return (both[:, 1:] == both[:, :-1]).sum(axis=1) / before.shape[1]
+
+
+def overcorrection(layout: Array, labels: Array) -> Array:
+    """The share of neighbours with another label, among no more than the label has cells."""
+    most = min(LAYOUT_NEIGHBORS, len(layout) - 1)
+    found = KDTree(layout).query(layout, most + 1, workers=n_threads())[1][:, 1:]
+    counted = np.minimum(np.bincount(labels)[labels], most)
+    foreign = (labels[found] != labels[:, None]) & (np.arange(most) < counted[:, None])
+    return foreign.sum(axis=1) / counted
