@@ -10,6 +10,7 @@ from scipy import sparse
 
 from .._blocks import Blocks, Matrix, dense, n_stored
 from .._streamed import Panels, Streamed
+from .storable import Storable, warn_of
 
 # Smaller matrices are loaded, because they are read several times.
 MAX_LOADED_VALUES = 2**26
@@ -68,17 +69,30 @@ def _write_blocks(store: Any, key: str, blocks: Blocks) -> None:
             target.append(block)
 
 
-def write_store(store: Any, data: Streamed) -> None:
-    with anndata.settings.override(allow_write_nullable_strings=True):
-        write_elem(store, "/", data.adata)
-    # Readers before anndata 0.11 cannot open the marker that stands for an absent slot.
-    for key in ("X", "raw"):
-        if key in store and store[key].attrs.get("encoding-type") == "null":
-            del store[key]
-    for key, matrix in data.matrices.items():
-        if key in store:
-            del store[key]
-        if isinstance(matrix, Panels):
-            _write_panels(store, key, matrix)
+def write_matrix(store: Any, key: str, matrix: Blocks | Panels) -> None:
+    if 0 in matrix.shape:
+        write_elem(store, key, np.zeros(matrix.shape, np.float32))
+    elif isinstance(matrix, Panels):
+        _write_panels(store, key, matrix)
+    else:
+        _write_blocks(store, key, matrix)
+
+
+def _write_slots(group: Any, slots: dict[str, Any], encoding: str) -> None:
+    group.attrs.update({"encoding-type": encoding, "encoding-version": "0.1.0"})
+    for key, value in slots.items():
+        if isinstance(value, Blocks | Panels):
+            write_matrix(group, key, value)
+        elif encoding == "anndata" and key in ("layers", "raw"):
+            _write_slots(group.create_group(key), value, "raw" if key == "raw" else "dict")
         else:
-            _write_blocks(store, key, matrix)
+            write_elem(group, key, value)
+
+
+def write_store(store: Any, data: Streamed) -> None:
+    """Slot by slot, in the encodings that anndata 0.10 reads too."""
+    storable = Storable(for_r=False)
+    slots = storable.slots(data)
+    warn_of(storable.notes)
+    with anndata.settings.override(allow_write_nullable_strings=False):
+        _write_slots(store, slots, "anndata")

@@ -2,10 +2,12 @@
 
 import argparse
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .._errors import InputError, listing
+from .._io.kinds import R_CLASSES, Reading, input_kind, worker_for
 from .._log import log
 
 if TYPE_CHECKING:
@@ -33,6 +35,27 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
         help="A batch name for each input that lacks the column. Default: the files' names.",
     )
     group.add_argument("--use-raw", action="store_true", help="Read the values in .raw.")
+    group.add_argument(
+        "--annotations",
+        action="append",
+        type=Path,
+        metavar="TABLE",
+        help="A CSV or TSV file of cell annotations, with a column of cell names. Give one for "
+        "all inputs, or repeat it for each.",
+    )
+    for option in fields(Reading):
+        metavar = None if option.metadata["choices"] else "NAME"
+        group.add_argument(f"--{option.name.replace('_', '-')}", metavar=metavar, **option.metadata)
+
+
+def add_r_class(parser: argparse.ArgumentParser) -> None:
+    """`read_inputs` settles `args.r_class`, for `write`, and checks that R can make that class."""
+    parser.add_argument(
+        "--r-class",
+        type=str.lower,
+        choices=R_CLASSES,
+        help="What an .rds output holds. Default: the class of the input if it is from R, else sce.",
+    )
 
 
 def batch_key_from(args: argparse.Namespace) -> list[str]:
@@ -49,21 +72,43 @@ def _raw_of(adata: "AnnData", path: Path) -> "AnnData":
     return rebuild(adata, matrices, var=raw.var.copy(), varm=dict(raw.varm), varp={})
 
 
+def _read_each(paths: Sequence[Path], args: argparse.Namespace) -> list["AnnData"]:
+    from .._io.formats import add_annotations, check_r_class, read_file
+
+    reading = Reading(**{option.name: getattr(args, option.name) for option in fields(Reading)})
+    tables = args.annotations or []
+    if len(tables) not in (0, 1, len(paths)):
+        raise InputError(
+            f"--annotations gives {len(tables)} tables for {len(paths)} inputs. Give one for all, "
+            "or one for each."
+        )
+    for path in paths:
+        input_kind(path)  # a misspelt name should not wait for the files before it
+    parts, classes = [], []
+    with worker_for(*paths):
+        for path in paths:
+            log.info("Reading %s", path)
+            part, r_class = read_file(path, reading, backed=True)
+            parts.append(_raw_of(part, path) if args.use_raw else part)
+            classes.append(r_class)
+        if "r_class" in args:
+            chosen = next(filter(None, [args.r_class, *classes]), None)
+            args.r_class = check_r_class(args.output, chosen)
+    for at, table in enumerate(tables):
+        add_annotations(table, parts if len(tables) == 1 else [parts[at]], reading)
+    return parts
+
+
 def read_inputs(paths: Sequence[Path], args: argparse.Namespace) -> "AnnData":
     """All the files as one AnnData, whose large matrices may still be on disk."""
     import pandas as pd
 
     from .._io.combine import combine, names_for
-    from .._io.formats import read
 
     names = args.names or names_for(paths)
     if len(names) != len(paths):
         raise InputError(f"--names gives {len(names)} names for {len(paths)} inputs.")
-    parts = []
-    for path in paths:
-        log.info("Reading %s", path)
-        part = read(path, backed=True)
-        parts.append(_raw_of(part, path) if args.use_raw else part)
+    parts = _read_each(paths, args)
 
     key, *others = batch_key_from(args)
     if (len(parts) > 1 or args.names) and not others:

@@ -1,0 +1,108 @@
+"""Cell annotations from a table of their own, matched to the cells by name."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._blocks import Array
+from .._errors import InputError, listing
+from .._log import log
+from .delimited import (
+    MARKS,
+    MISSING,
+    AmbiguousNumbersError,
+    Delimited,
+    as_name,
+    decimal_mark,
+    is_number,
+    plain_number,
+)
+from .kinds import Reading
+from .storable import distinct
+
+_CODE = re.compile(r"0\d|\d{16,}$")  # leading zeros, or more digits than a number keeps
+
+
+def _typed(texts: pd.Series, table: Delimited, decimal: str | None) -> pd.Series:
+    """Numbers or booleans if that keeps every label apart from the others, else categories."""
+    texts = texts.mask(texts.isin({"", *MISSING}))
+    labels = list(texts.dropna().unique())
+    if labels and {label.lower() for label in labels} <= {"true", "false"}:
+        flags = texts.map({label: label.lower() == "true" for label in labels})
+        return flags.astype("boolean" if texts.hasnans else bool)
+    if all(is_number(label) and not _CODE.match(label) for label in labels):
+        source = f"column {texts.name!r} of {str(table.path)!r}"
+        try:
+            mark = MARKS[decimal] if decimal else decimal_mark(labels, table.delimiter, source)
+        except AmbiguousNumbersError as error:
+            log.warning(f"{error} The column is kept as text.")
+            return texts.astype("category")
+        plain = [plain_number(label, mark) for label in labels]
+        numbers = [float(text) for text in plain if text]
+        if len(set(numbers)) == len(labels):
+            values = texts.map(dict(zip(labels, numbers, strict=True))).astype(float)
+            if labels and all(text and text.lstrip("+-").isdigit() for text in plain):
+                return values.astype("Int64" if texts.hasnans else "int64")
+            return values
+    return texts.astype("category")
+
+
+def _rows_for(cells: pd.Index, keys: pd.Index, path: Path) -> Array:
+    """Each cell's row, or -1."""
+    if list(keys) == list(cells):
+        return np.arange(len(cells))
+    for names, others, place in ((keys, cells, repr(str(path))), (cells, keys, "the data")):
+        repeated = names[names.duplicated() & names.isin(others)]
+        if len(repeated):
+            raise InputError(
+                f"The cell name {repeated[0]!r} is in {place} more than once, so its annotations "
+                "cannot be matched. List every cell in the data's own order, or give each input "
+                "its own table."
+            )
+    first = np.flatnonzero(~keys.duplicated())
+    return np.append(first, -1)[keys[first].get_indexer(cells)]
+
+
+def _read(path: Path, cells: pd.Index, reading: Reading) -> pd.DataFrame:
+    known = set(cells)
+    table = Delimited.open(path, reading, lambda row: not known.isdisjoint(row))
+    rows = [[as_name(text) for text in table.fields(*line)] for line in table.lines()]
+    names = distinct(name or "unnamed" for name in table.header)
+    texts = pd.DataFrame(rows, columns=names, dtype=object)
+
+    key = max(names, key=lambda name: cells.isin(texts[name]).sum())
+    if (title := table.header[names.index(key)]) in known:
+        raise InputError(
+            f"{str(path)!r} starts with the cell {title!r}. Add a first line that names the columns."
+        )
+    positions = _rows_for(cells, pd.Index(texts.pop(key)), path)
+    if (positions < 0).all():
+        raise InputError(
+            f"No column of {str(path)!r} holds the cells' names, such as {listing(cells[:3])}. "
+            f"Its first row has {listing(rows[0], 4)}. Name the cells the same way in both."
+        )
+    if len(lacking := cells[positions < 0]):
+        log.warning(f"{str(path)!r} lacks {len(lacking):,} cells, such as {listing(lacking[:3])}")
+    # A first column without a name, beside the cells' names, only numbers the rows.
+    texts = texts.drop(columns=[] if table.header[0] else names[:1], errors="ignore")
+    matched = texts.reindex(positions).reset_index(drop=True)
+    return pd.DataFrame({name: _typed(matched[name], table, reading.decimal) for name in matched})
+
+
+def annotate_from(path: Path, parts: Sequence[AnnData], reading: Reading) -> None:
+    """Add the table's columns to the `obs` of `parts`, whose cells it lists together."""
+    if not path.is_file():
+        raise InputError(f"The table of annotations {str(path)!r} does not exist.")
+    cells = pd.Index([name for part in parts for name in part.obs_names], dtype=object)
+    table = _read(path, cells, reading)
+    if replaced := [name for name in table if any(name in part.obs for part in parts)]:
+        log.warning(f"{str(path)!r} replaces the annotations {listing(replaced)}")
+    start = 0
+    for part in parts:
+        for name in table:
+            part.obs[name] = table[name].array[start : start + part.n_obs]
+        start += part.n_obs
