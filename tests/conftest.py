@@ -22,6 +22,13 @@ def needs_r():
         unavailable(problem)
 
 
+@pytest.fixture(scope="session")
+def needs_sce(needs_r):
+    """Not for tests marked `seurat`: the Seurat 5 stack has no SingleCellExperiment."""
+    if problem := r_problem("SingleCellExperiment"):
+        unavailable(problem)
+
+
 @pytest.fixture(scope="module")
 def r(needs_r):
     """One R worker, which every call in the module then shares."""

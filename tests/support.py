@@ -33,10 +33,10 @@ def shared(*parts):
 
 
 @cache
-def r_problem():
+def r_problem(package="Seurat"):
     try:
         with r_session() as session:
-            session.call("embedded.versions", "Seurat", "SingleCellExperiment")
+            session.call("embedded.versions", package)
     except stb.MissingDependencyError as error:
         return str(error)
     return None
