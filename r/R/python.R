@@ -1,22 +1,24 @@
 # Finding and starting Python.
 
-HOW_TO_INSTALL <- paste(
-  "Run `make setup` in the scituna-bridge folder, then set",
-  "options(scitunabridge.python = \"<that folder>/.venv\") in a new R session."
-)
-
 fail <- function(..., class = "InputError") {
   stop(errorCondition(paste0(...), class = unique(c(class, "ScitunaError"))))
 }
 
-no_python <- function(...) fail(..., " ", HOW_TO_INSTALL, class = "MissingDependencyError")
+no_python <- function(...) {
+  fail(
+    ..., " Run `make setup` in the scituna-bridge folder, then set ",
+    "options(scitunabridge.python = \"<that folder>/.venv\") in a new R session.",
+    class = "MissingDependencyError"
+  )
+}
 
 # An environment's folder stands for its interpreter. Links are kept: they tell a virtual
 # environment from the Python that it was made with.
 interpreter <- function(path) {
   path <- path.expand(path[nzchar(path)])
-  path <- ifelse(dir.exists(path), file.path(path, "bin", "python"), path)
-  file.path(normalizePath(dirname(as.character(path)), mustWork = FALSE), basename(as.character(path)))
+  is_folder <- dir.exists(path)
+  path[is_folder] <- file.path(path[is_folder], "bin", "python")
+  file.path(normalizePath(dirname(path), mustWork = FALSE), basename(path))
 }
 
 has_core <- function(python) {
@@ -70,11 +72,7 @@ python_side <- function() {
   python <- scitunaPython()
   if (!reticulate::py_available()) {
     # The one setting that reticulate puts above all others.
-    before <- Sys.getenv("RETICULATE_PYTHON", NA)
-    on.exit(
-      if (is.na(before)) Sys.unsetenv("RETICULATE_PYTHON") else Sys.setenv(RETICULATE_PYTHON = before)
-    )
-    Sys.setenv(RETICULATE_PYTHON = python)
+    withr::local_envvar(RETICULATE_PYTHON = python)
   }
   reticulate::import("scituna_bridge._api.from_r")
 }

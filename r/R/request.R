@@ -21,17 +21,19 @@ describe_part <- function(x, cells) {
 }
 
 # Code 0 is a missing value.
-describe_column <- function(values, as_label) {
-  if (!is.null(dim(values)) || is.list(values)) fail("A column of lists or matrices cannot be used.")
-  values <- as_label(as.vector(values))
+describe_column <- function(values, header, convert) {
+  if (length(dim(values)) > 1 || is.list(values) || methods::is(values, "List")) {
+    fail("Column '", header, "' holds a list or a matrix. Give a column of single values.")
+  }
+  values <- convert(values)
   levels <- unique(values[!is.na(values)])
   list(codes = match(values, levels, nomatch = 0L), levels = as.list(levels))
 }
 
-describe_table <- function(table, names, n, wanted, as_label = identity) {
+describe_table <- function(table, names, n, wanted, convert = as.vector) {
   headers <- as.character(colnames(table))
   columns <- lapply(seq_along(headers), function(at) {
-    if (headers[at] %in% wanted) describe_column(table[[at]], as_label)
+    if (headers[at] %in% wanted) describe_column(table[[at]], headers[at], convert)
   })
   names <- as.character(if (is.null(names)) seq_len(n) else names)
   list(names = as.list(names), headers = as.list(headers), columns = columns)
@@ -45,18 +47,17 @@ as_label <- function(x) {
 plain_options <- function(options, data) {
   if (!all(nzchar(rlang::names2(options)))) fail("Every option needs a name, as in n_comps = 30.")
   if (twice <- anyDuplicated(names(options))) fail(names(options)[twice], " is given twice.")
-  options <- lapply(Filter(Negate(is.null), options), as.vector)
-  for (name in intersect(c("reference", "merge_order"), names(options))) {
-    options[[name]] <- as_label(options[[name]])
-  }
+  options <- Filter(Negate(is.null), options)
+  labels <- names(options) %in% c("reference", "merge_order")
+  options[labels] <- lapply(options[labels], as_label)
+  options <- lapply(options, as.vector)
   mask <- options[["mask_var"]]
   if (is.character(mask) && length(mask) > 1) options[["mask_var"]] <- gene_mask(mask, data)
   for (name in intersect(c("mask_var", "genes"), names(options))) {
     mask <- options[[name]]
-    if (is.logical(mask)) {
-      # reticulate reads NA as true.
-      options[[name]] <- (if (length(mask) == length(data$kept)) mask[data$kept] else mask) %in% TRUE
-    }
+    if (!is.logical(mask)) next
+    if (length(mask) == length(data$kept)) mask <- mask[data$kept]
+    options[[name]] <- mask %in% TRUE # reticulate reads NA as true
   }
   options
 }

@@ -61,7 +61,10 @@ assay_data <- function(assay, layers) {
   )
 }
 
-seurat_key <- function(name) paste0(sub("^([^A-Za-z]|$)", "X\\1", gsub("[^A-Za-z0-9]", "", name)), "_")
+# Seurat's keys are letters and digits, begin with a letter and end with an underscore.
+seurat_key <- function(name) {
+  sub("^([^A-Za-z])", "X\\1", paste0(gsub("[^A-Za-z0-9]", "", name), "_"))
+}
 
 # What to assign to a Seurat object, by name.
 seurat_additions <- function(result, assay) {

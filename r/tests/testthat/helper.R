@@ -1,6 +1,7 @@
 # In CI, only what a stack cannot have is skipped.
 needs_python <- function() {
-  if (!nzchar(Sys.getenv("CI"))) tryCatch(scitunaPython(), error = function(e) skip(conditionMessage(e)))
+  if (nzchar(Sys.getenv("CI"))) return()
+  tryCatch(scitunaPython(), error = function(error) skip(conditionMessage(error)))
 }
 
 needs_sce <- function() {
@@ -34,7 +35,7 @@ new_seurat <- function() {
   SeuratObject::CreateSeuratObject(counts, meta.data = cells)
 }
 
-quick <- function(run, ...) run(..., anchors = "native", n_comps = 5, verbose = FALSE)
+quick <- function(run, ...) run(..., anchors = "native", n_pcs = 20, n_comps = 5, verbose = FALSE)
 
 corrected <- function(x, stem = "scituna") {
   if (inherits(x, "Seurat")) return(x[[paste0(stem, ".corrected")]]@data)

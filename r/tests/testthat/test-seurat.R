@@ -7,6 +7,10 @@ split_seurat <- function() {
   object
 }
 
+sctransform <- function(object) {
+  suppressMessages(suppressWarnings(Seurat::SCTransform(object, verbose = FALSE)))
+}
+
 integrate_layers <- function(object, ...) {
   object <- Seurat::RunPCA(object, features = rownames(object), npcs = 5, verbose = FALSE)
   quick(Seurat::IntegrateLayers, object, method = SCITUNAIntegration, ...)
@@ -38,6 +42,14 @@ test_that("normalised data are preferred, and features are the fit's genes", {
   expect_identical(corrected(quick(RunSCITUNA, object, layer = "counts")), corrected(plain))
 })
 
+test_that("a second run replaces the first", {
+  again <- expect_silent(quick(RunSCITUNA, plain, n_top_genes = 50))
+  fresh <- quick(RunSCITUNA, new_seurat(), n_top_genes = 50)
+  expect_identical(again@assays, fresh@assays)
+  expect_identical(again@reductions, fresh@reductions)
+  expect_identical(again[[]], fresh[[]])
+})
+
 test_that("a gene column and a cell column reach Python", {
   object <- new_seurat()
   object[["RNA"]] <- SeuratObject::AddMetaData(
@@ -50,7 +62,7 @@ test_that("a gene column and a cell column reach Python", {
 })
 
 test_that("an SCT assay is read", {
-  object <- suppressWarnings(Seurat::SCTransform(new_seurat(), verbose = FALSE))
+  object <- sctransform(new_seurat())
   result <- quick(RunSCITUNA, object, reference = "b")
   expect_identical(SeuratObject::DefaultAssay(result[["scituna"]]), "SCT")
   expect_close(corrected(result)[, batch == "b"], as.matrix(object[["SCT"]]@data)[, batch == "b"])
@@ -67,13 +79,13 @@ test_that("Python's errors are plain R errors", {
   expect_error(RunSCITUNA(new_seurat(), layer = "raw"), "no layer 'raw'.*'counts'")
 })
 
-test_that("progress comes as messages", {
-  said <- capture_messages(RunSCITUNA(new_seurat(), anchors = "native"))
+test_that("progress comes as messages, and warnings as warnings", {
+  run <- function() RunSCITUNA(new_seurat(), anchors = "native")
+  expect_length(capture_warnings(said <- capture_messages(run())), 2) # n_pcs shrinks in each merge
   expect_match(said[1], "180 cells in 3 batches")
   expect_match(said, "[3/3]", fixed = TRUE, all = FALSE)
   expect_silent(quick(RunSCITUNA, new_seurat()))
-  first <- tryCatch(RunSCITUNA(new_seurat(), anchors = "native"), message = conditionMessage)
-  expect_identical(first, said[1])
+  expect_identical(tryCatch(run(), message = conditionMessage), said[1])
 })
 
 test_that("split layers give the result of joined ones", {
@@ -90,10 +102,11 @@ test_that("genes that a layer lacks are left out and counted", {
   needs_seurat("5.0.0")
   first <- batch == "b"
   object <- merge(
-    SeuratObject::CreateSeuratObject(counts[120:6, first], project = "one"),
-    SeuratObject::CreateSeuratObject(counts[1:110, !first], project = "two")
+    SeuratObject::CreateSeuratObject(counts[120:6, first]),
+    SeuratObject::CreateSeuratObject(counts[1:110, !first])
   )
-  expect_message(result <- quick(RunSCITUNA, object, "orig.ident", reference = "two"), "out 15 genes")
+  labels <- colnames(object) %in% colnames(counts)[first]
+  expect_message(result <- quick(RunSCITUNA, object, labels, reference = FALSE), "out 15 genes")
   shared <- as.matrix(counts[6:110, !first])
   expected <- log1p(t(t(shared) / colSums(shared)) * 1e4)
   expect_close(corrected(result)[rownames(shared), colnames(shared)], expected)
@@ -117,7 +130,7 @@ test_that("IntegrateLayers takes its batches from the layers", {
 
 test_that("IntegrateLayers takes an SCT assay's batches from its models", {
   needs_seurat("5.0.0")
-  object <- suppressWarnings(Seurat::SCTransform(split_seurat(), verbose = FALSE))
+  object <- sctransform(split_seurat())
   result <- suppressWarnings(integrate_layers(object, normalization.method = "SCT"))
   expected <- quick(RunSCITUNA, object, features = rownames(corrected(result)))
   expect_identical(corrected(result), corrected(expected))
