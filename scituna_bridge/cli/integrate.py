@@ -3,6 +3,7 @@
 import argparse
 
 from .._log import log
+from .attached_report import add_report_arguments, attach_report, check_report
 from .job import add_job_arguments, prepared_job, print_plan
 from .options import add_output
 
@@ -10,6 +11,7 @@ from .options import add_output
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output(parser, "The file to write; its extension chooses the format.")
     add_job_arguments(parser)
+    add_report_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -19,9 +21,11 @@ def run(args: argparse.Namespace) -> None:
         from .._data.result import build_result
         from .._io.formats import write
 
+        check_report(args, job)
         if args.dry_run:
             return print_plan(job, seurat)
         check_memory(job, holds_result=False)
         result = build_result(job, run_job(job, seurat))
         log.info("Writing %s", args.output)
         write(result, args.output, force=args.force)
+        attach_report(args, job, result)
