@@ -1,0 +1,51 @@
+#!/usr/bin/env nextflow
+
+include { SCITUNA_SIMULATE } from './modules/local/scituna/simulate'
+include { readSamplesheet  } from './subworkflows/local/samplesheet'
+include { SCITUNA          } from './subworkflows/local/scituna'
+
+workflow {
+    checkParams()
+    ch_samples = params.input
+        ? channel.fromList(readSamplesheet(file(params.input, glob: false, checkIfExists: true)))
+        : SCITUNA_SIMULATE([[id: 'simulated'], params.simulate, 3]).h5ad
+
+    SCITUNA(ch_samples, params.mode, text(params.batch_key), text(params.label_key), text(params.reference), params.cells)
+
+    SCITUNA.out.h5ad
+        .filter { meta, _h5ad -> meta.pair }
+        .map { meta, h5ad -> (meta.pair + h5ad.name).collect { value -> tsvField(value) }.join('\t') }
+        .collectFile(name: 'pairs.tsv', seed: 'batch_a\tbatch_b\tfile', sort: true, newLine: true, storeDir: "${params.outdir}/pairs")
+
+    channel.topic('versions')
+        .unique()
+        .map { process, tool, version -> "${process.tokenize(':').last()}:\n  ${tool}: \"${version}\"" }
+        .collectFile(name: 'scituna_mqc_versions.yml', sort: true, newLine: true, storeDir: "${params.outdir}/multiqc")
+}
+
+def checkParams() {
+    if (!params.outdir || !(params.input || params.simulate)) {
+        error('Give --input samplesheet.csv, with the columns sample and path, and --outdir FOLDER.')
+    }
+    if (!(params.mode in ['multi', 'pairwise', 'atlas'])) {
+        error("--mode must be multi, pairwise or atlas, not '${params.mode}'.")
+    }
+    // Nextflow takes a value that starts with a dash for the next option, and leaves `true`.
+    def bare = ['args', 'read_args', 'batch_key', 'label_key', 'reference', 'outdir'].find { name -> params[name] == true }
+    if (bare) {
+        error("--${bare} has no value. Write it as --${bare}='VALUE'.")
+    }
+    if ('conda' in workflow.profile.tokenize(',') && !System.getenv('SCITUNA_BRIDGE_URL')) {
+        error("scituna-bridge is on no registry. Tell conda where it is: export SCITUNA_BRIDGE_URL=file://${projectDir.parent}")
+    }
+}
+
+def text(value) {
+    return value == null ? '' : value.toString()
+}
+
+// An apostrophe keeps a spreadsheet from running the text as a formula.
+def tsvField(value) {
+    def safe = value.replaceFirst(/^(?=[=+\-@\t\r])/, "'")
+    return safe =~ /["\t\r\n]/ ? '"' + safe.replace('"', '""') + '"' : safe
+}

@@ -1,0 +1,48 @@
+process SCITUNA_INTEGRATE {
+    tag "${meta.id}"
+    label 'process_medium'
+
+    conda "${moduleDir}/environment.yml"
+    container 'localhost/scituna-bridge:0.1.0'
+
+    input:
+    tuple val(meta), path(files, stageAs: 'input?/*', arity: '1..*')
+    val batch_col
+
+    output:
+    tuple val(meta), path("*.h5ad"), emit: h5ad
+    tuple val(meta), path("*.html"), emit: report, optional: true
+    tuple val("${task.process}"), val('scituna-bridge'), eval("scituna-bridge --version | cut -d' ' -f2"), topic: versions, emit: versions_scituna
+
+    when:
+    task.ext.when == null || task.ext.when
+
+    script:
+    def args = task.ext.args ?: ''
+    def args2 = task.ext.args2 ?: ''
+    def prefix = task.ext.prefix ?: "${meta.id}"
+    def memory = task.memory ? "--max-memory ${task.memory.toBytes()}" : ''
+    """
+    scituna-bridge integrate \\
+        ${files.collect { file -> quoted(file) }.join(' ')} \\
+        --output=${quoted(prefix)}.h5ad \\
+        --report=${quoted(prefix)}.html \\
+        --batch-key=${quoted(batch_col)} \\
+        --n-jobs ${task.cpus} \\
+        ${memory} \\
+        ${args} \\
+        ${args2}
+    """
+
+    stub:
+    def prefix = task.ext.prefix ?: "${meta.id}"
+    """
+    touch ./${quoted(prefix)}.h5ad
+    touch ./${quoted(prefix)}.html
+    """
+}
+
+// One shell word, whatever the text holds.
+def quoted(text) {
+    return "'" + text.toString().replace("'", "'\\''") + "'"
+}

@@ -1,0 +1,38 @@
+process SCITUNA_JOIN {
+    tag "${meta.id}"
+    label 'process_low'
+
+    conda "${moduleDir}/environment.yml"
+    container 'localhost/scituna-bridge:0.1.0'
+
+    input:
+    tuple val(meta), path(files, stageAs: 'input?/*', arity: '1..*')
+
+    output:
+    tuple val(meta), path("*.h5ad"), emit: h5ad
+    tuple val("${task.process}"), val('scituna-bridge'), eval("scituna-bridge --version | cut -d' ' -f2"), topic: versions, emit: versions_scituna
+
+    when:
+    task.ext.when == null || task.ext.when
+
+    script:
+    def args = task.ext.args ?: ''
+    def prefix = task.ext.prefix ?: "${meta.id}"
+    """
+    scituna-bridge join \\
+        ${files.collect { file -> quoted(file) }.join(' ')} \\
+        --output=${quoted(prefix)}.h5ad \\
+        ${args}
+    """
+
+    stub:
+    def prefix = task.ext.prefix ?: "${meta.id}"
+    """
+    touch ./${quoted(prefix)}.h5ad
+    """
+}
+
+// One shell word, whatever the text holds.
+def quoted(text) {
+    return "'" + text.toString().replace("'", "'\\''") + "'"
+}

@@ -1,0 +1,44 @@
+process SCITUNA_SAMPLE {
+    tag "${meta.id}"
+    label 'process_low'
+
+    conda "${moduleDir}/environment.yml"
+    container 'localhost/scituna-bridge:0.1.0'
+
+    input:
+    tuple val(meta), path(source, stageAs: 'input/*')
+    val batch_col
+    val cells
+
+    output:
+    tuple val(meta), path("*.h5ad"), emit: h5ad
+    tuple val("${task.process}"), val('scituna-bridge'), eval("scituna-bridge --version | cut -d' ' -f2"), topic: versions, emit: versions_scituna
+
+    when:
+    task.ext.when == null || task.ext.when
+
+    script:
+    def args = task.ext.args ?: ''
+    def args2 = task.ext.args2 ?: ''
+    def prefix = task.ext.prefix ?: "${meta.id}"
+    """
+    scituna-bridge sample \\
+        ${quoted(source)} \\
+        --output=${quoted(prefix)}.h5ad \\
+        --batch-key=${quoted(batch_col)} \\
+        --cells ${quoted(cells)} \\
+        ${args} \\
+        ${args2}
+    """
+
+    stub:
+    def prefix = task.ext.prefix ?: "${meta.id}"
+    """
+    touch ./${quoted(prefix)}.h5ad
+    """
+}
+
+// One shell word, whatever the text holds.
+def quoted(text) {
+    return "'" + text.toString().replace("'", "'\\''") + "'"
+}

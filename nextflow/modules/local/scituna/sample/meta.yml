@@ -1,0 +1,63 @@
+name: scituna_sample
+description: Draw a seeded sample of the cells of each batch
+keywords:
+  - single-cell
+  - sampling
+  - atlas
+tools:
+  - scituna-bridge:
+      description: Removes batch effects from single-cell data and returns corrected gene expression
+      doi: no DOI available
+      licence:
+        - MIT
+      identifier: ''
+input:
+  - - meta:
+        type: map
+        description: Groovy map with an id, such as `[ id:'pbmc' ]`
+    - source:
+        type: file
+        description: A file or folder in any format that scituna-bridge reads
+        ontologies: []
+  - batch_col:
+      type: string
+      description: The batch column. A file that lacks it is one batch, named after the file or by `--names`
+        in `ext.args2`
+  - cells:
+      type: integer
+      description: The most cells to keep of a batch
+output:
+  h5ad:
+    - - meta:
+          type: map
+          description: Groovy map with an id, such as `[ id:'pbmc' ]`
+      - '*.h5ad':
+          type: file
+          description: The sampled cells
+          pattern: '*.h5ad'
+          ontologies: []
+  versions_scituna:
+    - - ${task.process}:
+          type: string
+          description: The process
+      - scituna-bridge:
+          type: string
+          description: The tool
+      - scituna-bridge --version | cut -d' ' -f2:
+          type: eval
+          description: The command that prints the tool's version
+topics:
+  versions:
+    - - ${task.process}:
+          type: string
+          description: The process
+      - scituna-bridge:
+          type: string
+          description: The tool
+      - scituna-bridge --version | cut -d' ' -f2:
+          type: eval
+          description: The command that prints the tool's version
+authors:
+  - scituna-bridge
+maintainers:
+  - scituna-bridge

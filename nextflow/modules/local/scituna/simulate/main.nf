@@ -1,0 +1,40 @@
+process SCITUNA_SIMULATE {
+    tag "${meta.id}"
+    label 'process_single'
+
+    conda "${moduleDir}/environment.yml"
+    container 'localhost/scituna-bridge:0.1.0'
+
+    input:
+    tuple val(meta), val(cells), val(batches)
+
+    output:
+    tuple val(meta), path("*.h5ad"), emit: h5ad
+    tuple val("${task.process}"), val('scituna-bridge'), eval("scituna-bridge --version | cut -d' ' -f2"), topic: versions, emit: versions_scituna
+
+    when:
+    task.ext.when == null || task.ext.when
+
+    script:
+    def args = task.ext.args ?: ''
+    def prefix = task.ext.prefix ?: "${meta.id}"
+    """
+    scituna-bridge simulate \\
+        --output=${quoted(prefix)}.h5ad \\
+        --cells ${quoted(cells)} \\
+        --batches ${quoted(batches)} \\
+        --n-jobs ${task.cpus} \\
+        ${args}
+    """
+
+    stub:
+    def prefix = task.ext.prefix ?: "${meta.id}"
+    """
+    touch ./${quoted(prefix)}.h5ad
+    """
+}
+
+// One shell word, whatever the text holds.
+def quoted(text) {
+    return "'" + text.toString().replace("'", "'\\''") + "'"
+}

@@ -1,0 +1,47 @@
+// The rows of a samplesheet as [ [id: sample], file ], checked before any task starts.
+def readSamplesheet(sheet) {
+    def lines = sheet.getText('UTF-8').replace('\uFEFF', '').readLines()
+    def rows = lines.collect { line -> fieldsOf(line) }.findAll { fields -> fields.any() }
+    def header = rows ? rows.head() : []
+    if (!header.containsAll(['sample', 'path'])) {
+        error("${sheet} needs the comma-separated columns sample and path, but has: ${header.join(', ')}")
+    }
+    def samples = rows.tail().collect { fields ->
+        def row = [header, fields].transpose().collectEntries()
+        if (!row.sample || !row.path || fields.size() > header.size()) {
+            error("Each row of ${sheet} needs a sample and a path, with double quotes around any that holds a comma. This one has: ${fields.join(' | ')}")
+        }
+        if (row.sample.startsWith('-')) {
+            error("Sample '${row.sample}' starts with '-' and would be taken for an option. Rename it in ${sheet}.")
+        }
+        [[id: row.sample], located(row.path, sheet)]
+    }
+    if (!samples) {
+        error("${sheet} lists no samples. Add a row for each file.")
+    }
+    def repeated = repeats(samples.collect { meta, _file -> meta.id }) + repeats(samples.collect { _meta, file -> file })
+    if (repeated) {
+        error("${sheet} lists ${repeated.join(', ')} more than once. Give each file one row and a sample name of its own.")
+    }
+    return samples
+}
+
+// Nextflow's splitCsv does not read a doubled quote, which is how spreadsheets save one.
+def fieldsOf(line) {
+    return "${line},".toString().findAll(/\s*"((?:[^"]|"")*)"\s*,|([^,]*),/) { _all, inQuotes, bare ->
+        inQuotes == null ? bare.trim() : inQuotes.replace('""', '"')
+    }
+}
+
+def located(path, sheet) {
+    def isRelative = !path.startsWith('/') && !path.contains('://')
+    def found = isRelative ? sheet.resolveSibling(path).normalize() : file(path, glob: false)
+    if (!found.exists()) {
+        error("${found}, listed in ${sheet}, does not exist. A relative path starts from the samplesheet's folder.")
+    }
+    return found
+}
+
+def repeats(values) {
+    return values.countBy { value -> value }.findAll { _value, count -> count > 1 }.keySet().toList()
+}
