@@ -24,7 +24,7 @@ from .delimited import (
 from .kinds import Reading
 from .storable import distinct
 
-_CODE = re.compile(r"0\d|\d{16,}$")  # leading zeros, or more digits than a number keeps
+_CODE = re.compile(r"0\d|\d{16,}$|\d+[eE]\d+$")  # labels such as 007, long IDs, or the well 1E3
 
 
 def _typed(texts: pd.Series, table: Delimited, decimal: str | None) -> pd.Series:
@@ -45,7 +45,7 @@ def _typed(texts: pd.Series, table: Delimited, decimal: str | None) -> pd.Series
         numbers = [float(text) for text in plain if text]
         if len(set(numbers)) == len(labels):
             values = texts.map(dict(zip(labels, numbers, strict=True))).astype(float)
-            if labels and all(text and text.lstrip("+-").isdigit() for text in plain):
+            if labels and all(number.is_integer() and abs(number) < 2**53 for number in numbers):
                 return values.astype("Int64" if texts.hasnans else "int64")
             return values
     return texts.astype("category")
@@ -77,7 +77,7 @@ def _read(path: Path, cells: pd.Index, reading: Reading) -> pd.DataFrame:
     key = max(names, key=lambda name: cells.isin(texts[name]).sum())
     if (title := table.header[names.index(key)]) in known:
         raise InputError(
-            f"{str(path)!r} starts with the cell {title!r}. Add a first line that names the columns."
+            f"{str(path)!r} starts with the cell {title!r}. Add a line of column names above it."
         )
     positions = _rows_for(cells, pd.Index(texts.pop(key)), path)
     if (positions < 0).all():

@@ -1,26 +1,32 @@
-"""`read` and `write`: the extension chooses the format."""
+"""`read` and `write`: the extension chooses the format.
+
+Light to import, so that R can be reading a file while anndata loads.
+"""
+
+from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
-
-from anndata import AnnData, OldFormatWarning
+from typing import TYPE_CHECKING
 
 from .._errors import InputError, ScitunaError, listing
-from .._streamed import Streamed, repeated_names_allowed
+from . import rds
 from .atomic import check_output, whole_or_nothing
 from .kinds import R_CLASSES, PathLike, Reading, input_kind, output_kind, worker_for
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+    from .._streamed import Streamed
 
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:
-        with repeated_names_allowed():
-            warnings.simplefilter("ignore", OldFormatWarning)
-            warnings.filterwarnings("ignore", "Moving element from", FutureWarning)
-            yield
+        yield
     except (ScitunaError, MemoryError):
         raise
     except PermissionError as error:
@@ -58,12 +64,18 @@ def read_file(path: Path, reading: Reading, *, backed: bool) -> tuple[AnnData, s
     """The data and, if they were a SingleCellExperiment or a Seurat object, which."""
     kind = input_kind(path)
     with _reading(path):
-        if kind not in ("rds", "rda"):
-            return _read_without_r(path, kind, reading, backed), None
-        from . import rds
+        if kind in ("rds", "rda"):
+            adata, r_class = rds.read(path, reading, is_workspace=kind == "rda")
+            return adata, r_class if r_class in R_CLASSES else None
 
-        adata, r_class = rds.read(path, reading, is_workspace=kind == "rda")
-        return adata, r_class if r_class in R_CLASSES else None
+        from anndata import OldFormatWarning
+
+        from .._streamed import repeated_names_allowed
+
+        with repeated_names_allowed():
+            warnings.simplefilter("ignore", OldFormatWarning)
+            warnings.filterwarnings("ignore", "Moving element from", FutureWarning)
+            return _read_without_r(path, kind, reading, backed), None
 
 
 def add_annotations(table: Path, parts: Sequence[AnnData], reading: Reading) -> None:
@@ -124,8 +136,6 @@ def check_r_class(path: Path, r_class: str | None) -> str:
     if r_class not in R_CLASSES:
         raise InputError(f"r_class must be one of {listing(R_CLASSES)}, not {r_class!r}.")
     if path.suffix.lower() == ".rds":
-        from . import rds
-
         rds.check(r_class)
     return r_class
 
@@ -149,6 +159,10 @@ def write(
     table_of
         What a table holds: "X", "obs", or the name of a layer or of an `obsm` entry.
     """
+    from anndata import AnnData
+
+    from .._streamed import Streamed
+
     if not isinstance(adata, AnnData | Streamed):
         raise InputError(f"write takes an AnnData and then a path, not {type(adata).__name__}.")
     file = Path(path).expanduser()
@@ -166,8 +180,6 @@ def write(
 
             zarr_store.write(data, draft)
         elif kind == "rds":
-            from . import rds
-
             rds.write(data, draft, r_class)
         else:
             from . import table_writer

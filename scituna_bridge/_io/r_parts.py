@@ -63,12 +63,15 @@ def _matrix_names(slots: dict[str, Any], kind: str, notes: list[str]) -> dict[st
     return {None: name} | names
 
 
+def _seurat_name(name: str, what: str) -> str:
+    return (re.sub("[_|]", "-", name) if what == "gene" else name) or what
+
+
 def _axis(table: pd.DataFrame, kind: str, what: str, notes: list[str]) -> tuple[Any, pd.DataFrame]:
     given = [str(name) for name in table.index]
     names, table = given, table.reset_index(drop=True)
     if kind == "seurat":
-        allowed = [re.sub("[_|]", "-", name) for name in given] if what == "gene" else given
-        names = distinct(name or what for name in allowed)
+        names = distinct(_seurat_name(name, what) for name in given)
         if changed := [pair for pair in zip(given, names, strict=True) if pair[0] != pair[1]]:
             notes.append(
                 f"Seurat needs other names for {len(changed):,} {what}s, such as "
@@ -151,7 +154,7 @@ def to_parts(data: Streamed, kind: str) -> dict[str, Any]:
 
     parts = _experiment(slots, {names[key]: item for key, item in values.items()}, kind, notes)
     parts["cells"], parts["obs"] = _axis(slots["obs"], kind, "cell", notes)
-    for column in ["highly_variable", *(f"{stem}_used" for stem in _result_stems(slots["uns"]))]:
+    for column in [*(f"{stem}_used" for stem in _result_stems(slots["uns"])), "highly_variable"]:
         if column in parts["var"] and parts["var"][column].dtype == bool:
             parts["variable"] = parts["var"][column].to_numpy()
     matrices = {name: key for key, name in names.items()}
@@ -168,17 +171,25 @@ def to_parts(data: Streamed, kind: str) -> dict[str, Any]:
     }
 
 
-def _annotations(table: pd.DataFrame | None, names: Any, length: int) -> pd.DataFrame:
+def _own_name(own: Any, name: str, what: str) -> str:
+    """The name from before Seurat, unless it has been changed in R since."""
+    stems = (name, re.sub(r"\.\d+$", "", name))
+    return own if isinstance(own, str) and _seurat_name(own, what) in stems else name
+
+
+def _annotations(table: pd.DataFrame | None, names: Any, length: int, what: str) -> pd.DataFrame:
     if table is None or not table.shape[1]:
         table = pd.DataFrame(index=range(length))
-    names = table.pop(_OWN_NAME) if _OWN_NAME in table else names
-    return table.set_axis([str(name) for name in (range(length) if names is None else names)])
+    names = [str(name) for name in (range(length) if names is None else names)]
+    if _OWN_NAME in table:
+        names = [_own_name(*pair, what) for pair in zip(table.pop(_OWN_NAME), names, strict=True)]
+    return table.set_axis(names)
 
 
 def _gene_slots(parts: dict[str, Any]) -> dict[str, Any]:
     matrices = list(parts["matrices"].values())
     n_genes = matrices[0].shape[0] if matrices else len(parts["var"])
-    var = _annotations(parts.get("var"), parts["genes"], n_genes)
+    var = _annotations(parts.get("var"), parts["genes"], n_genes, "gene")
     return {"var": var, "varm": _indexed(parts.get("varm"), var.index)}
 
 
@@ -236,7 +247,7 @@ def from_parts(parts: dict[str, Any], assay: str | None) -> AnnData:
 
     slots = _expression(parts, layout, assay) | _gene_slots(parts)
     n_cells = slots["X"].shape[0] if "X" in slots else len(parts["obs"])
-    obs = _annotations(parts.get("obs"), parts["cells"], n_cells)
+    obs = _annotations(parts.get("obs"), parts["cells"], n_cells, "cell")
     if layout and parts["kind"] == "seurat":
         given = layout["types"]["items"]["obs"]["columns"]
         obs = obs.drop(columns=[c for c in _SEURAT_COLUMNS if c in obs and c not in given])

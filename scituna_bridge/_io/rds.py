@@ -1,21 +1,31 @@
 """.rds and .rda files, which the R worker opens."""
 
-from pathlib import Path
+from __future__ import annotations
 
-from anndata import AnnData
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .._r.session import r_session
-from .._streamed import Streamed
 from .kinds import Reading
-from .r_parts import from_parts, to_parts
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+    from .._streamed import Streamed
+
+_WORTH_RELEASING = 2**23  # bytes of file
 
 
 def read(path: Path, reading: Reading, *, is_workspace: bool) -> tuple[AnnData, str]:
     """The data, and the kind of object that held them."""
     with r_session() as session:
         arguments = (str(path.absolute()), is_workspace, reading.object, reading.assay)
-        parts = session.call("objects.read", *arguments)
-        session.submit("objects.release")
+        pending = session.submit("objects.read", *arguments)
+        from .r_parts import from_parts  # which takes a while, as R does
+
+        parts = pending.result()
+        if path.stat().st_size > _WORTH_RELEASING:
+            session.submit("objects.release")
     return from_parts(parts, reading.assay), parts["kind"]
 
 
@@ -25,5 +35,7 @@ def check(r_class: str) -> None:
 
 
 def write(data: Streamed, path: Path, r_class: str) -> None:
+    from .r_parts import to_parts
+
     with r_session() as session:
         session.call("objects.write", to_parts(data, r_class), r_class, str(path.absolute()))

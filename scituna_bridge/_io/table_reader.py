@@ -30,21 +30,27 @@ def _is_value(text: str) -> bool:
     return text in MISSING or is_number(text)
 
 
-def _ends_in_number(row: list[str]) -> bool:
-    return _is_value(next((text for text in reversed(row[1:]) if text), ""))
+def _is_mostly_values(row: list[str]) -> bool:
+    filled = [text for text in row[1:200] if text]
+    return 2 * sum(map(_is_value, filled)) >= max(1, len(filled))
 
 
 class _Body:
-    """The lines below the header: one or more labels, then values."""
+    """The lines below the header: one or more labels, the values, and perhaps more labels."""
 
     def __init__(self, table: Delimited, decimal: str | None) -> None:
         self.table, self.decimal = table, decimal
-        self.n_labels = 1
-        while self.n_labels < len(table.header) and not any(
-            _is_value(text) for row in table.sample for text in row[self.n_labels :][:1]
-        ):
-            self.n_labels += 1
-        self.n_values = len(table.header) - self.n_labels
+        first, last = 1, len(table.header)
+
+        def is_text(column: int) -> bool:
+            texts = [row[column] for row in table.sample if column < len(row)]
+            return any(texts) and not any(map(_is_value, texts))
+
+        while first < last and is_text(first):
+            first += 1
+        while first < last and is_text(last - 1):
+            last -= 1
+        self.values, self.n_values = slice(first, last), last - first
         if not self.n_values:
             raise InputError(
                 f"{str(table.path)!r} has no columns of numbers. A table of cell annotations goes "
@@ -52,14 +58,18 @@ class _Body:
             )
         delimiter = re.escape(table.delimiter)
         label = rf' *(?:"(?:[^"]|"")*"|[^{delimiter}"]*){delimiter}'
-        self._labels = re.compile(f"(?:{label}){{{table.margin + self.n_labels}}}")
+        self._labels = re.compile(f"(?:{label}){{{table.margin + first}}}")
+        self._n_trailing = len(table.header) - last
+
+    def labels(self, row: list[str]) -> list[str]:
+        return row[: self.values.start] + row[self.values.stop :]
 
     @cached_property
     def mark(self) -> str:
         """Asked for only once a value has a mark, so that counts are read in one pass."""
         if self.decimal:
             return MARKS[self.decimal]
-        rows = (self.table.fields(*line)[self.n_labels :] for line in self.table.lines())
+        rows = (self.table.fields(*line)[self.values] for line in self.table.lines())
         values = (text for row in rows for text in row if not text.isdigit())
         return decimal_mark(values, self.table.delimiter, repr(str(self.table.path)))
 
@@ -81,8 +91,9 @@ class _Body:
         for _, line in lines:
             if not (found := self._labels.match(line)):
                 return None
-            labels.append(self.table.split(found.group())[: self.n_labels])
-            text = line[found.end() :].rstrip(delimiter)
+            text, *last = line[found.end() :].rstrip(delimiter).rsplit(delimiter, self._n_trailing)
+            labels.append(self.table.split(found.group() + delimiter.join(last)))
+            del labels[-1][self.values.start + self._n_trailing :]
             if not text or ("." in text and self.mark == ","):
                 return None
             has_commas = delimiter != "," and "," in text
@@ -97,8 +108,8 @@ class _Body:
         labels, values = [], np.empty((len(lines), self.n_values), np.float32)
         for at, (number, line) in enumerate(lines):
             row = self.table.fields(number, line)
-            labels.append(row[: self.n_labels])
-            texts = row[self.n_labels :]
+            labels.append(self.labels(row))
+            texts = row[self.values]
             known = {text: self._number(text, number, row) for text in dict.fromkeys(texts)}
             values[at] = [known[text] for text in texts]
         return labels, values
@@ -109,7 +120,7 @@ class _Body:
         has_mark = is_number(text) and ("." in text or "," in text)
         if plain := plain_number(text, self.mark if has_mark else "."):
             return float(plain)
-        column = self.table.header[row.index(text, self.n_labels)]
+        column = self.table.header[row.index(text, self.values.start)]
         if has_mark:
             cause = f"{text!r}, though the decimal mark is {self.mark!r}. Use one mark throughout"
         elif text:
@@ -140,7 +151,7 @@ def _check_names(rows: list[str], columns: list[str], path: Path) -> None:
 
 
 def read(path: Path, reading: Reading) -> AnnData:
-    table = Delimited.open(path, reading, _ends_in_number)
+    table = Delimited.open(path, reading, _is_mostly_values)
     body = _Body(table, reading.decimal)
     labels, blocks = [], []
     for block_labels, values in body.blocks():
@@ -149,13 +160,13 @@ def read(path: Path, reading: Reading) -> AnnData:
     matrix = stack(blocks)
     del blocks
 
-    titles = table.header[: body.n_labels]
+    titles = body.labels(table.header)
     rows = pd.DataFrame(labels, columns=distinct(title or "label" for title in titles))
     # pandas and R put the rows' numbers before their names.
-    numbered = len(titles) > 1 and not titles[0] and rows.iloc[:, 0].str.isdigit().all()
+    numbered = body.values.start > 1 and not titles[0] and rows.iloc[:, 0].str.isdigit().all()
     corner, rows = titles[int(numbered)], rows.iloc[:, int(numbered) :]
     row_names = [as_name(name) for name in rows.iloc[:, 0]]
-    column_names = table.header[body.n_labels :]
+    column_names = table.header[body.values]
     _check_names(row_names, column_names, path)
     orientation = reading.orientation or orientation_of(corner, row_names, column_names, path)
 

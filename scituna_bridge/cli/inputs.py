@@ -54,7 +54,7 @@ def add_r_class(parser: argparse.ArgumentParser) -> None:
         "--r-class",
         type=str.lower,
         choices=R_CLASSES,
-        help="What an .rds output holds. Default: the class of the input if it is from R, else sce.",
+        help="What an .rds output holds. Default: the input's class if it is from R, else sce.",
     )
 
 

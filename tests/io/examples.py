@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
+import pytest
 from anndata import AnnData
 from scipy import sparse
 
@@ -53,6 +54,17 @@ def annotated():
             "empty": {},
         },
     )
+
+
+def assert_as_expected(adata, facts):
+    """`facts` are an entry of expected.json."""
+    assert adata.shape == (facts["cells"], facts["genes"])
+    assert adata.X.astype(float).sum() == pytest.approx(facts["sum"], abs=1e-3)
+    if "raw" in facts:
+        assert_as_expected(adata.raw, facts["raw"])
+    if "data_sum" in facts:
+        logs = adata.layers["data" if "data" in adata.layers else "logcounts"]
+        assert logs.sum() == pytest.approx(facts["data_sum"], abs=1e-3)
 
 
 @contextmanager
