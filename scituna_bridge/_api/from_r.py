@@ -28,7 +28,7 @@ from .._data.result import build_result
 from .._errors import ScitunaError
 from .._options import parse_options
 from .._streamed import Panels, rebuild, repeated_names_allowed
-from .engine import seurat_for, settings
+from .engine import settings, seurat_for
 from .fit import run_job
 from .memory import check_memory
 

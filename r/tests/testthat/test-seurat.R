@@ -53,10 +53,10 @@ test_that("a second run replaces the first", {
 test_that("a gene column and a cell column reach Python", {
   object <- new_seurat()
   object[["RNA"]] <- SeuratObject::AddMetaData(
-    object[["RNA"]], setNames(1:120 <= 30, rownames(counts)), "chosen"
+    object[["RNA"]], setNames(1:120 <= 40, rownames(counts)), "chosen"
   )
   result <- quick(RunSCITUNA, object, mask_var = "chosen")
-  expect_identical(rownames(corrected(result)), rownames(counts)[1:30])
+  expect_identical(rownames(corrected(result)), rownames(counts)[1:40])
   field <- function(...) corrected(RunSCITUNA(object, method = "field", verbose = FALSE, ...))
   expect_false(identical(field(label_key = "type"), field()))
 })
