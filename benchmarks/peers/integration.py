@@ -4,6 +4,8 @@ Each takes log expression with `obs["batch"]` and returns a row per cell, in the
 corrected genes or an embedding, whichever the tool gives.
 """
 
+import contextlib
+import io
 import subprocess
 import tempfile
 from pathlib import Path
@@ -52,9 +54,10 @@ def scanorama(adata: AnnData) -> np.ndarray:
 
     groups = list(adata.obs.groupby("batch", observed=True).indices.values())
     genes = [f"g{number}" for number in range(adata.n_vars)]
-    parts, _ = scanorama.integrate(
-        [adata.X[rows] for rows in groups], [genes] * len(groups), verbose=0
-    )
+    with contextlib.redirect_stdout(io.StringIO()):
+        parts, _ = scanorama.integrate(
+            [adata.X[rows] for rows in groups], [genes] * len(groups), verbose=0
+        )
     return np.vstack(parts)[np.argsort(np.concatenate(groups))]
 
 
@@ -64,9 +67,10 @@ def combat(adata: AnnData) -> np.ndarray:
     # ComBat divides by each gene's variance, so a constant gene would make every value NaN.
     values = dense(adata.X).copy()
     varied = values.std(axis=0) > 0
-    values[:, varied] = scanpy.pp.combat(
-        AnnData(values[:, varied], obs=adata.obs[["batch"]]), "batch", inplace=False
-    )
+    with np.errstate(divide="ignore"):
+        values[:, varied] = scanpy.pp.combat(
+            AnnData(values[:, varied], obs=adata.obs[["batch"]]), "batch", inplace=False
+        )
     return values
 
 

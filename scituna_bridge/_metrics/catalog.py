@@ -15,7 +15,9 @@ from .spaces import Labelled, Space
 from .umap import umap
 
 MIN_OWN_TYPE = 30
+_EPOCHS = 100  # more improve the picture, but move the score no more than another seed does
 _NO_VARIANCE = 1e-9
+_NONE_SHARED = "no label is in two batches"
 
 
 class NotApplicable(Exception):
@@ -135,7 +137,7 @@ def _hvg(scene: Scene) -> float:
 
 def _no_overcorrection(scene: Scene) -> float:
     cells = scene.typed
-    layout = umap(cells.space.values, cells.seed, 0.1, cells.space.neighbors)
+    layout = umap(cells.space.values, cells.seed, 0.1, cells.space.neighbors, _EPOCHS)
     return 1 - neighborhoods.overcorrection(layout, cells.labels.codes).mean()
 
 
@@ -182,9 +184,6 @@ def _own_types(scene: Scene) -> float:
         raise NotApplicable(f"no label of {MIN_OWN_TYPE} or more cells is in one batch only")
     near = space.neighbors.first(neighborhoods.OWN_TYPE_NEIGHBORS).indices
     return group_means(neighborhoods.same_label(near, labels.codes), labels.codes)[own].mean()
-
-
-_NONE_SHARED = "no label is in two batches"
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,8 @@
 """How well clusters of the neighbour graph recover the labels."""
 
+import random
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
@@ -9,6 +12,8 @@ from .._blocks import Array, Matrix
 
 RESOLUTIONS = [step / 5 for step in range(1, 11)]  # scib's
 
+_LEAST_GAIN = 1e-5  # in modularity
+
 
 def cross_table(rows: Array, columns: Array) -> Array:
     """How many cells have each pair of codes."""
@@ -16,20 +21,26 @@ def cross_table(rows: Array, columns: Array) -> Array:
 
 
 def leiden_sweep(graph: Matrix, seed: int) -> list[Array]:
-    """A clustering at each resolution, by igraph's Leiden as scranpy bundles it."""
-    import scranpy
+    """A Leiden clustering at each resolution."""
+    import igraph
 
     edges = sparse.triu(graph, 1, format="coo")
-    described = {
-        "vertices": graph.shape[0],
-        "edges": np.column_stack([edges.row, edges.col]).ravel().astype(np.int64),
-        "weights": edges.data,
-    }
-    found = (
-        scranpy.cluster_graph(described, "leiden", leiden_resolution=resolution, seed=seed % 2**31)
-        for resolution in RESOLUTIONS
-    )
-    return [np.asarray(clusters["membership"]) for clusters in found]
+    network = igraph.Graph(graph.shape[0], np.column_stack([edges.row, edges.col]))
+    leiden = partial(network.community_leiden, "modularity", edges.data.tolist(), n_iterations=1)
+
+    # scib runs to convergence, and stopping at igraph's two rounds can move the ARI by 0.05.
+    def converge(resolution: float) -> Array:
+        found, quality = leiden(resolution=resolution), -np.inf
+        while found.quality > quality + _LEAST_GAIN:
+            quality = found.quality
+            found = leiden(resolution=resolution, initial_membership=found.membership)
+        return np.array(found.membership)
+
+    igraph.set_random_number_generator(random.Random(seed))
+    try:
+        return list(map(converge, RESOLUTIONS))
+    finally:
+        igraph.set_random_number_generator(random)
 
 
 def nmi(table: Array) -> float:

@@ -6,11 +6,13 @@ from .._blocks import Array
 from .graph import GRAPH_NEIGHBORS, Neighbors, find_neighbors
 from .variance import principal_components
 
-EPOCHS = 200
-
 
 def umap(
-    points: Array, seed: int = 0, min_dist: float = 0.1, neighbors: Neighbors | None = None
+    points: Array,
+    seed: int = 0,
+    min_dist: float = 0.1,
+    neighbors: Neighbors | None = None,
+    epochs: int = 200,
 ) -> Array:
     """Two float32 coordinates for each point. `neighbors` saves the search, which is exact."""
     import knncolle
@@ -35,7 +37,7 @@ def umap(
         min_dist=min_dist,
         initialize_method="none",
         initial_coordinates=start,
-        num_epochs=EPOCHS,
+        num_epochs=epochs,
         optimize_seed=seed,
     )
     return np.ascontiguousarray(layout, np.float32)

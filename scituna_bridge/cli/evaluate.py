@@ -1,0 +1,100 @@
+"""Score results of any tool against the original data, side by side."""
+
+import argparse
+from contextlib import ExitStack
+from pathlib import Path
+
+from .._errors import InputError
+from .._log import log, verbosity
+from .._metrics import OPTIONS
+from .inputs import add_reading, batch_key_from, read_inputs
+from .options import add_options, add_output, options_from
+
+_MULTIQC_ENDING = "_mqc.json"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("results", nargs="+", type=Path, metavar="RESULT", help="A row each.")
+    parser.add_argument(
+        "--original",
+        nargs="+",
+        action="extend",
+        type=Path,
+        required=True,
+        metavar="INPUT",
+        help="The files that were integrated. The reading options and --layer apply to these.",
+    )
+    add_output(parser, "The table of scores, tab-separated.")
+    parser.add_argument("--label-key", metavar="COLUMN", help="The original's cell types.")
+    parser.add_argument(
+        "--use-rep",
+        action="append",
+        metavar="KEY",
+        help="What to score: an embedding, a layer or X. Give one for all results, or repeat it "
+        "for each, or for several of one result. Default: X, or the embedding that embed wrote.",
+    )
+    parser.add_argument("--metrics", nargs="+", metavar="NAME", help="Compute only these.")
+    parser.add_argument(
+        "--max-cells",
+        type=int,
+        metavar="N",
+        help="Above this many cells, score a seeded sample. Default: 20,000.",
+    )
+    parser.add_argument(
+        "--multiqc",
+        type=Path,
+        metavar="FILE",
+        help=f"Also write the scores for MultiQC, which finds names ending in {_MULTIQC_ENDING}.",
+    )
+    add_reading(parser)
+    add_options(parser, OPTIONS)
+
+
+def _check_outputs(args: argparse.Namespace) -> None:
+    from .._io.atomic import check_output
+
+    if args.multiqc and not args.multiqc.name.endswith(_MULTIQC_ENDING):
+        raise InputError(
+            f"MultiQC would not find {str(args.multiqc)!r}. End its name in {_MULTIQC_ENDING}."
+        )
+    taken = {path.resolve() for path in (*args.results, *args.original)}
+    for path in filter(None, [args.output, args.multiqc]):
+        if path.resolve() in taken:
+            raise InputError(
+                f"{str(path)!r} is an input, or the other output. Choose another name."
+            )
+        taken.add(path.resolve())
+        check_output(path, args.force)
+
+
+def run(args: argparse.Namespace) -> None:
+    from .._api.evaluate import evaluate
+    from .._io.atomic import whole_or_nothing
+    from .._io.combine import names_for
+    from .._io.formats import read
+    from .._io.tsv import write_tsv
+    from .._metrics.multiqc import multiqc_table
+    from .._metrics.table import chosen_metrics
+
+    options, metrics = options_from(args), chosen_metrics(args.metrics)
+    _check_outputs(args)
+    with verbosity(options.verbose):
+        results = [read(path, backed=True) for path in args.results]
+        scores = evaluate(
+            dict(zip(names_for(args.results), results, strict=True)),
+            read_inputs(args.original, args),
+            batch_key_from(args),
+            args.label_key,
+            use_rep=args.use_rep,
+            metrics=metrics,
+            max_cells=args.max_cells,
+            **{name: getattr(options, name) for name in OPTIONS},
+        )
+        log.info("Writing %s", args.output)
+    with ExitStack() as drafts:
+        write_tsv(
+            scores.round(6).reset_index(), drafts.enter_context(whole_or_nothing(args.output))
+        )
+        if args.multiqc:
+            draft = drafts.enter_context(whole_or_nothing(args.multiqc))
+            draft.write_text(multiqc_table(scores), encoding="utf-8")
