@@ -32,8 +32,8 @@ def _named(result: Any, use_rep: str | Sequence[str] | None) -> list[tuple[str, 
         named = [(f"result_{number}", each) for number, each in enumerate(result, 1)]
     else:
         named = [("result", result)]
-    slots = list(use_rep) if isinstance(use_rep, list | tuple) else [use_rep]
-    slots = [slot if slot is None else Spec("", str).check("use_rep", slot) for slot in slots]
+    given = list(use_rep) if isinstance(use_rep, list | tuple) else [use_rep]
+    slots = [None if slot is None else Spec("", str).check("use_rep", slot) for slot in given]
     if len(named) == 1 and len(slots) > 1:
         named = [(str(slot), named[0][1]) for slot in slots]
     if not named or len(dict(named)) < len(named):

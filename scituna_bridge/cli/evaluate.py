@@ -1,6 +1,7 @@
 """Score results of any tool against the original data, side by side."""
 
 import argparse
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -67,6 +68,16 @@ def _check_outputs(args: argparse.Namespace) -> None:
         check_output(path, args.force)
 
 
+def _load_igraph_alone() -> None:
+    """igraph imports Matplotlib if it can, which is slow and wants a writable home."""
+    if "matplotlib" not in sys.modules:
+        sys.modules["matplotlib"] = None  # type: ignore[assignment]
+        try:
+            import igraph  # noqa: F401
+        finally:
+            del sys.modules["matplotlib"]
+
+
 def run(args: argparse.Namespace) -> None:
     from .._api.evaluate import evaluate
     from .._io.atomic import whole_or_nothing
@@ -78,6 +89,7 @@ def run(args: argparse.Namespace) -> None:
 
     options, metrics = options_from(args), chosen_metrics(args.metrics)
     _check_outputs(args)
+    _load_igraph_alone()
     with verbosity(options.verbose):
         results = [read(path, backed=True) for path in args.results]
         scores = evaluate(

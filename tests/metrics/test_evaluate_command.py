@@ -1,6 +1,7 @@
 """The `evaluate` command."""
 
 import json
+import os
 
 import numpy as np
 import pandas as pd
@@ -26,8 +27,10 @@ def evaluate(words):
 def test_the_table_and_the_multiqc_file_hold_the_python_scores(tmp_path):
     (tmp_path / "result.h5ad").rename("=<b>.h5ad")
     words = "=<b>.h5ad input.h5ad --original input.h5ad --label-key cell_type -o scores.tsv"
-    run = run_cli("evaluate", *words.split(), "--multiqc", "scores_mqc.json")
+    homeless = {"PATH": os.environ["PATH"], "HOME": os.devnull}
+    run = run_cli("evaluate", *words.split(), "--multiqc", "scores_mqc.json", env=homeless)
     assert run.returncode == 0 and "no cell-cycle genes" in run.stderr, run.stderr
+    assert "cache" not in run.stderr
 
     original = stb.read("input.h5ad")
     expected = stb.evaluate([stb.read("=<b>.h5ad"), original], original, label_key="cell_type")
