@@ -27,7 +27,7 @@ def evaluate(words):
 def test_the_table_and_the_multiqc_file_hold_the_python_scores(tmp_path):
     (tmp_path / "result.h5ad").rename("=<b>.h5ad")
     words = "=<b>.h5ad input.h5ad --original input.h5ad --label-key cell_type -o scores.tsv"
-    homeless = {"PATH": os.environ["PATH"], "HOME": os.devnull}
+    homeless = os.environ | {"HOME": os.devnull, "XDG_CONFIG_HOME": "", "MPLCONFIGDIR": ""}
     run = run_cli("evaluate", *words.split(), "--multiqc", "scores_mqc.json", env=homeless)
     assert run.returncode == 0 and "no cell-cycle genes" in run.stderr, run.stderr
     assert "cache" not in run.stderr
