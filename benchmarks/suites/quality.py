@@ -1,6 +1,7 @@
 """Our methods beside other tools, all given the same 2,000 log genes and judged on 50 dimensions.
 
 A case named `-type` has a cell type removed from its largest batch.
+Each mean is over the cases that have that score: with one cell type there is no overall score.
 """
 
 # Settings, each an environment variable that holds names separated by commas:
