@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -12,16 +13,37 @@ from .neighbors import row_norms
 
 @dataclass(frozen=True)
 class Correction:
-    """One merge. The cells `rows` (sorted) move by `weights @ solve(contrast @ values)`.
+    """One merge. The cells `rows` move by `weights @ solve(contrast @ values[support])`.
 
-    `contrast` has a column for every cell of the data set, and reads the values as the earlier
-    merges left them. What `solve` returns is called the merge's moves.
+    `rows` and `support` are sorted. The values are as the earlier merges left them. What `solve`
+    returns is called the merge's moves.
     """
 
     rows: Array
-    contrast: sparse.csr_matrix
-    solve: Callable[[Array], Array]
     weights: Matrix
+    support: Array
+    contrast: Matrix  # dense or CSC
+    solve: Callable[[Array], Array] = np.asarray
+
+    @staticmethod
+    def of(
+        rows: Array, weights: Matrix, support: Array, contrast: Matrix, **solve: Any
+    ) -> "Correction":
+        """From `rows` and `support` in any order."""
+        by_row, by_column = np.argsort(rows, kind="stable"), np.argsort(support)
+        contrast = contrast.tocsc() if sparse.issparse(contrast) else contrast
+        contrast = contrast[:, by_column].astype(np.float32)
+        return Correction(rows[by_row], weights[by_row], support[by_column], contrast, **solve)
+
+
+def _shared(sorted_rows: Array, others: Array) -> tuple[Array, Array]:
+    """The positions, in each of two sorted lists of rows, of those that both have."""
+    if len(others) > len(sorted_rows):
+        return _shared(others, sorted_rows)[::-1]
+    first, last = np.searchsorted(others, [sorted_rows[0], sorted_rows[-1] + 1])
+    at = np.searchsorted(sorted_rows, others[first:last])
+    found = np.flatnonzero(sorted_rows[at] == others[first:last])
+    return at[found], first + found
 
 
 @dataclass(frozen=True)
@@ -34,14 +56,11 @@ class Corrected:
 
     def _add_shifts(self, out: Array, cells: Array) -> Array:
         for correction, moves in zip(self.corrections, self.moves, strict=True):
-            first, last = np.searchsorted(correction.rows, [cells[0], cells[-1] + 1])
-            moved = correction.rows[first:last]
-            at = np.searchsorted(cells, moved)
-            present = cells[at] == moved
-            if present.sum() == len(cells):
-                out += correction.weights[first:last][present] @ moves
-            elif present.any():
-                out[at[present]] += correction.weights[first:last][present] @ moves
+            at, moved = _shared(cells, correction.rows)
+            if len(at) == len(cells):
+                out += correction.weights[moved] @ moves
+            elif len(at):
+                out[at] += correction.weights[moved] @ moves
         return out
 
     def blocks(self, rows: Array | None = None) -> Blocks:
@@ -71,37 +90,61 @@ class Corrected:
         return (sums / self.values.shape[0]).astype(np.float32)
 
     def distances_moved(self) -> Array:
+        n_cells, n_genes = self.values.shape
+        moves = self.moves
+        rows = np.concatenate([correction.rows for correction in self.corrections])
+        if max(map(len, moves)) < n_genes / 4 and np.bincount(rows).max() == 1:
+            # No cell moves twice, so each merge's moves can be turned into a space of their own.
+            n_genes = max(map(len, moves))
+            factors = [np.linalg.qr(each.T, mode="r").T for each in moves]
+            moves = [np.pad(each, [(0, 0), (0, n_genes - len(each))]) for each in factors]
+        shifts = Corrected(self.values, self.corrections, moves)
+
         def lengths(span: slice) -> Array:
-            zeros = np.zeros((span.stop - span.start, self.values.shape[1]), np.float32)
-            return row_norms(self._add_shifts(zeros, np.arange(span.start, span.stop)))[:, None]
+            zeros = np.zeros((span.stop - span.start, n_genes), np.float32)
+            return row_norms(shifts._add_shifts(zeros, np.arange(span.start, span.stop)))[:, None]
 
-        return Blocks((self.values.shape[0], 1), self.values.spans, lengths).to_array()[:, 0]
+        return Blocks((n_cells, 1), self.values.spans, lengths).to_array()[:, 0]
 
 
-def _used_rows(matrix: sparse.csc_matrix, first: int = 0) -> tuple[Array, sparse.csr_matrix]:
-    by_row = matrix.tocsr()
-    used = first + np.flatnonzero(np.diff(by_row.indptr)[first:])
+def _columns(contrast: Matrix, columns: Array) -> tuple[Array | slice, Matrix]:
+    """These columns of a contrast, less the rows that are empty in them."""
+    if not sparse.issparse(contrast):
+        return slice(None), contrast[:, columns]
+    by_row = contrast[:, columns].tocsr()
+    used = np.flatnonzero(np.diff(by_row.indptr))
     return used, by_row[used]
 
 
 def replay(corrections: Sequence[Correction], values: Blocks) -> Corrected:
-    """Correct other genes of the same cells, reading their values once."""
-    contrasts = sparse.vstack([correction.contrast for correction in corrections]).tocsc()
-    differences = np.zeros((contrasts.shape[0], values.shape[1]), np.float32)
+    """Correct any genes of the same cells, reading their values once."""
+    support = np.unique(np.concatenate([correction.support for correction in corrections]))
+    differences = [
+        np.zeros((correction.contrast.shape[0], values.shape[1]), np.float32)
+        for correction in corrections
+    ]
 
-    def contribution(span: slice, block: Matrix) -> tuple[Array, Array]:
-        used, contrast = _used_rows(contrasts[:, span])
-        return used, dense(contrast @ block)
+    def contributions(span: slice, block: Matrix) -> list[tuple[Array, Array | slice, Array]]:
+        found = []
+        for correction, total in zip(corrections, differences, strict=True):
+            at, columns = _shared(support[span], correction.support)
+            if len(at):
+                used, contrast = _columns(correction.contrast, columns)
+                cells = block[at] if sparse.issparse(contrast) else dense(block[at])
+                found.append((total, used, dense(contrast @ cells)))
+        return found
 
-    for used, part in values.map(contribution):
-        differences[used] += part
+    for parts in values.rows(support).map(contributions):
+        for total, used, part in parts:
+            total[used] += part
 
-    moves, start = [], 0
-    for correction in corrections:
-        stop = start + correction.contrast.shape[0]
-        moves.append(correction.solve(differences[start:stop]))
-        # Later merges saw these cells after they had moved.
-        used, contrast = _used_rows(contrasts[:, correction.rows], first=stop)
-        differences[used] += (contrast @ correction.weights) @ moves[-1]
-        start = stop
+    moves: list[Array] = []
+    for correction, total in zip(corrections, differences, strict=True):
+        # This merge saw its cells after the earlier ones had moved them.
+        for earlier, its_moves in zip(corrections, moves, strict=False):
+            columns, moved = _shared(correction.support, earlier.rows)
+            if len(moved):
+                used, contrast = _columns(correction.contrast, columns)
+                total[used] += (contrast @ earlier.weights[moved]) @ its_moves
+        moves.append(correction.solve(total))
     return Corrected(values, corrections, moves)

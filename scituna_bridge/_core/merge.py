@@ -9,8 +9,8 @@ import numpy as np
 from .._blocks import Array, Blocks
 from .._errors import NoAnchorsError, listing
 from .._log import log
-from .correction import Corrected, Correction
-from .merge_order import CheapestFirst, Costs
+from .correction import Corrected, Correction, replay
+from .merge_order import InOrder, Planner
 
 State = TypeVar("State")
 
@@ -37,16 +37,19 @@ class Merged(Generic[State]):
 
     state: State
     correction: Correction
-    moves: Array  # on the fit's genes
+    moves: Array | None  # on the fit's genes, if the method has them at hand
     aligned: Array  # the rows, on either side, that had a counterpart
     n_anchors: int
     details: Mapping[str, Any]  # further columns of the merge table
     shrunk: Mapping[str, int]  # the sizes that had to be less than was asked
 
 
-class Method(Costs[State], Protocol[State]):
-    def start(self, values: Blocks, batches: Sequence[Array]) -> Sequence[State]:
+class Method(Protocol[State]):
+    def start(self, batches: Sequence[Array]) -> Sequence[State]:
         """The state of each batch, given its rows."""
+
+    def planner(self, states: Mapping[str, State]) -> Planner[State]:
+        """The method's own order of merging."""
 
     def merge(self, query: Group[State], reference: Group[State]) -> Merged[State]:
         """Move the query onto the reference, which stays as it is."""
@@ -99,16 +102,16 @@ def merge_batches(
     groups = [
         Group(name, (name,), batches[name], state)
         for name, state in zip(
-            names, method.start(values, [batches[name] for name in names]), strict=True
+            names, method.start([batches[name] for name in names]), strict=True
         )
     ]
-    chooser = CheapestFirst(method) if order is None and len(groups) > 2 else None
+    planner = InOrder(order) if order else method.planner({each.name: each.state for each in groups})
+    fixed = planner.root if fixed is None else fixed
     aligned = np.zeros(values.shape[0], dtype=bool)
     corrections, moves, table = [], [], []
 
     for name in _merge_names(names):
-        states = {group.name: group.state for group in groups}
-        pair, cost = chooser.pick(states) if chooser else (list(states)[:2], np.nan)
+        pair, cost = planner.pick({group.name: group.state for group in groups})
         query, reference = sorted(
             (group for group in groups if group.name in pair),
             key=lambda group: (fixed in group.batches, len(group.rows), group.rows.min()),
@@ -127,11 +130,12 @@ def merge_batches(
 
         aligned[merged.aligned] = True
         corrections.append(merged.correction)
-        moves.append(merged.moves)
+        moves += [] if merged.moves is None else [merged.moves]
         roles = {"merge": name, "query": query.name, "reference": reference.name, "cost": cost}
         table.append(roles | _table_row(query, reference, merged))
         rows = np.concatenate([query.rows, reference.rows])
         composite = Group(name, query.batches + reference.batches, rows, merged.state)
         groups = [composite, *(group for group in groups if group.name not in pair)]
 
-    return Fit(Corrected(values, corrections, moves), aligned, table)
+    corrected = Corrected(values, corrections, moves) if moves else replay(corrections, values)
+    return Fit(corrected, aligned, table)

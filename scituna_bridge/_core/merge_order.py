@@ -1,8 +1,10 @@
 """Which two groups to merge next."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import combinations
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from .._parallel import n_threads, parallel_map
 
@@ -11,6 +13,29 @@ Pair = tuple[str, str]
 
 # Each exact transport problem holds a few hundred megabytes.
 _MAX_EXACT_AT_ONCE = 2
+
+
+class Planner(Protocol[State]):
+    @property
+    def root(self) -> str | None:
+        """A batch that is to stay where it is, unless the user names another."""
+
+    def pick(self, groups: Mapping[str, State]) -> tuple[Pair, float]:
+        """The next pair and its cost, NaN if none was needed. The newest group is listed first."""
+
+
+@dataclass(frozen=True)
+class InOrder:
+    """The first two batches, then their result with the third, and so on."""
+
+    order: Sequence[str]
+    root: str | None = None
+
+    def pick(self, groups: Mapping[str, Any]) -> tuple[Pair, float]:
+        waiting = [name for name in self.order if name in groups]
+        newest = [] if len(waiting) == len(groups) else [next(iter(groups))]
+        first, second, *_ = newest + waiting
+        return (first, second), math.nan
 
 
 class Costs(Protocol[State]):
@@ -24,14 +49,17 @@ class Costs(Protocol[State]):
 class CheapestFirst(Generic[State]):
     """Remembers costs between rounds, and finds one only when its bound leaves it a chance."""
 
+    root = None
+
     def __init__(self, costs: Costs[State]) -> None:
         self._costs = costs
         self._known: dict[Pair, float] = {}
         self._exact: set[Pair] = set()
 
     def pick(self, groups: Mapping[str, State]) -> tuple[Pair, float]:
-        # The newest group comes first and the others keep their order, so a pair keeps its key.
         pairs = list(combinations(groups, 2))
+        if len(pairs) == 1 and not self._known:
+            return pairs[0], math.nan
         new = [pair for pair in pairs if pair not in self._known]
         bounds = parallel_map(lambda at: self._costs.cost_bound(groups[at[0]], groups[at[1]]), new)
         self._known.update(zip(new, bounds, strict=True))

@@ -57,6 +57,20 @@ def top_eigenvectors(gram: Array, count: int) -> Array:
     return np.ascontiguousarray(vectors[:, ::-1])
 
 
+def sketched_axes(centred: Array, count: int, seed: int) -> Array:
+    """A few leading loadings, roughly, by subspace iteration: far cheaper than the Gram matrix."""
+    width = min(count + 10, *centred.shape)
+    basis = np.random.default_rng(seed).standard_normal((centred.shape[1], width), centred.dtype)
+
+    def through(rows: slice) -> Array:
+        return (centred[rows] @ basis).T @ centred[rows]
+
+    for _ in range(4):
+        basis = np.linalg.qr(np.sum(parallel_map(through, row_blocks(len(centred))), axis=0).T)[0]
+    scores = product(centred, basis)
+    return basis @ top_eigenvectors(scores.T @ scores, min(count, width))
+
+
 def principal_axes(centred: Array, count: int) -> Array:
     """Exact loadings, genes by components, from the Gram matrix of the shorter side."""
     count = min(count, *centred.shape)

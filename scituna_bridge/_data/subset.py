@@ -16,8 +16,11 @@ def _cut(value: Any, rows: Array | None, columns: Array | None = None) -> Any:
     """A copy of these rows and columns; None stands for all."""
     if isinstance(value, pd.DataFrame):
         return value.copy() if rows is None else value.iloc[rows].copy()
+    if isinstance(value, np.ndarray):
+        value = np.asarray(value)
     if rows is None and columns is None:
-        return copy.deepcopy(value)
+        # A deep copy of one of AnnData's views is a copy of the whole that it looks at.
+        return value.copy() if hasattr(value, "copy") else copy.deepcopy(value)
     if sparse.issparse(value) and value.format not in ("csr", "csc"):
         value = value.tocsr()
     value = value if rows is None else value[rows]

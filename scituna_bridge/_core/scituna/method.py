@@ -1,7 +1,7 @@
 """SCITUNA's stages, put together for the merge loop."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,7 @@ from ..._options import Options
 from ..anchors import AnchorFinder, AnchorSizes, varying_genes
 from ..correction import Correction
 from ..merge import Group, Merged
+from ..merge_order import CheapestFirst
 from ..neighbors import distance_range
 from .clusters import best_clusters
 from .components import published_pcs
@@ -78,25 +79,24 @@ def fit_pair(spaces: Spaces, wait_for_anchors: Callable[[], Array], options: Opt
     return PairFit(anchors, alignment.partners[diffusion.aligned], diffusion, n_neighbors)
 
 
-def _as_correction(pair: PairFit, query: Array, reference: Array, n_cells: int) -> Correction:
-    def picking(rows: Array, width: int) -> sparse.csr_matrix:
-        parts = (np.ones(len(rows), np.float32), rows, np.arange(len(rows) + 1))
-        return sparse.csr_matrix(parts, shape=(len(rows), width))
-
-    origins, destinations = query[pair.diffusion.aligned], reference[pair.partners]
-    contrast = picking(destinations, n_cells) - picking(origins, n_cells)
-    order = np.argsort(query)
-    return Correction(query[order], contrast, pair.diffusion, picking(order, len(query)))
+def _as_correction(pair: PairFit, query: Array, reference: Array) -> Correction:
+    cells = sparse.identity(len(query) + len(reference), np.float32, "csr")
+    contrast = cells[len(query) + pair.partners] - cells[pair.diffusion.aligned]
+    own = sparse.identity(len(query), np.float32, "csr")
+    return Correction.of(query, own, np.r_[query, reference], contrast, solve=pair.diffusion)
 
 
 @dataclass(frozen=True)
 class Scituna:
+    values: Blocks
     options: Options
     find_anchors: AnchorFinder
-    n_cells: int
 
-    def start(self, values: Blocks, batches: Sequence[Array]) -> list[Cells]:
-        return [Cells(values.rows(rows).to_array(), self.options) for rows in batches]
+    def start(self, batches: Sequence[Array]) -> list[Cells]:
+        return [Cells(self.values.rows(rows).to_array(), self.options) for rows in batches]
+
+    def planner(self, states: Mapping[str, Cells]) -> CheapestFirst[Cells]:
+        return CheapestFirst(self)
 
     def cost(self, first: Cells, second: Cells) -> float:
         return transport_cost(first.pcs(), second.pcs(), self.options.random_state)
@@ -132,7 +132,7 @@ class Scituna:
         }
         return Merged(
             state=Cells(stacked, options),
-            correction=_as_correction(pair, query.rows, reference.rows, self.n_cells),
+            correction=_as_correction(pair, query.rows, reference.rows),
             moves=shifts,
             aligned=np.r_[query.rows[pair.anchors[:, 0]], reference.rows[pair.anchors[:, 1]]],
             n_anchors=len(pair.anchors),
