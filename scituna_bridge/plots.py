@@ -82,7 +82,10 @@ def merge_tree(
 
 
 def scores(table: pd.DataFrame) -> Figure:
-    """The table that `evaluate` returns, with a dot for each result and metric."""
-    if not isinstance(table, pd.DataFrame) or table.select_dtypes("number").isna().all(axis=None):
+    """The table that `evaluate` returns, with a dot for each result and each metric of 0 to 1."""
+    if isinstance(table, pd.DataFrame):
+        table = table.drop(columns=["ilisi_raw", "clisi_raw"], errors="ignore")
+        table = table.select_dtypes("number").dropna(axis=1, how="all")
+    if not isinstance(table, pd.DataFrame) or table.empty:
         raise InputError("There are no scores to draw. Give the table that evaluate returns.")
     return scores_figure(table)

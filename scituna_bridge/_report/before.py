@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy import sparse
 
 from .._blocks import Array, Blocks, Matrix
 from .._core.neighbors import row_norms
@@ -58,6 +59,11 @@ def _log_values(run: Run, matrix: Matrix, rows: Array) -> Blocks:
     return log_normalised(values, facts.totals) if counts else values
 
 
+def _held(values: Blocks) -> Matrix:
+    # Every gene is kept, for the cell-cycle score, and most values are zero.
+    return values.transform(lambda _, block: sparse.csr_matrix(block)).load()
+
+
 def _loadings(run: Run) -> Array | None:
     """The embedding's axes, if the result holds all of the fit's genes."""
     loadings = run.adata.varm.get(f"{run.stem}_loadings")
@@ -99,7 +105,7 @@ def _from_result(run: Run, rows: Array) -> Before:
 
     def found(origin: str, values: Blocks) -> Before:
         return Before(
-            origin, Uncorrected(values.load(), run.adata.var, run.fit_genes, run.fit_genes)
+            origin, Uncorrected(_held(values), run.adata.var, run.fit_genes, run.fit_genes)
         )
 
     if "X" in matrices and (values := _input_in_x(run, matrices["X"], rows, loadings)):
@@ -130,6 +136,10 @@ def _from_original(run: Run, original: AnnData, rows: Array) -> Before:
     wanted, back = np.unique(cells[rows], return_inverse=True)
     values = _log_values(run, matrix, wanted)
 
+    if original.shape == run.adata.shape and run.shift[rows].max() > 1:
+        if is_corrected(run, values, rows):
+            raise InputError("The original holds the corrected values. Give the input instead.")
+
     in_result = None
     if _loadings(run) is None:
         count = min(original.n_vars, run.params.get("n_top_genes", DEFAULTS["n_top_genes"]))
@@ -143,7 +153,7 @@ def _from_original(run: Run, original: AnnData, rows: Array) -> Before:
                 f"result's ({listing(run.adata.var_names[:3])}). Give the data that were "
                 "integrated."
             )
-    data = Uncorrected(values.load()[back], original.var, genes, in_result)
+    data = Uncorrected(_held(values)[back], original.var, genes, in_result)
     return Before("the original data", data)
 
 

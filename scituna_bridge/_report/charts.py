@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from .._metrics.catalog import METRICS
 from .drawing import (
     ACCENT,
     ALERT,
@@ -33,7 +34,8 @@ def groups_figure(summary: pd.DataFrame) -> Figure:
     right.hlines(rows, summary["low"], summary["high"], color=ACCENT, alpha=0.35, linewidth=5)
     right.plot(summary["median"], rows, "o", color=ACCENT, markersize=5, clip_on=False)
     right.set_xlim(0, 1.05 * summary["high"].max() or 1)
-    title(right, "Distance moved (median, 10th to 90th percentile)")
+    title(right, "Distance moved")
+    right.set_xlabel("Median, and 10th to 90th percentile", color=MUTED, fontsize=9)
     name_rows(left, list(summary.index))
     quiet(left)
     quiet(right)
@@ -41,8 +43,8 @@ def groups_figure(summary: pd.DataFrame) -> Figure:
 
 
 def scores_figure(scores: pd.DataFrame) -> Figure:
-    """A row for each metric (column) that has a value, and a dot for each result (row)."""
-    scores = scores.select_dtypes("number").dropna(axis=1, how="all")
+    """A row for each metric (column), and a dot for each result (row)."""
+    scores = scores.rename(columns={key: metric.title for key, metric in METRICS.items()})
     figure = figure_of_rows(scores.shape[1] + 2)
     axes = figure.subplots()
     rows = np.arange(scores.shape[1])
@@ -55,7 +57,7 @@ def scores_figure(scores: pd.DataFrame) -> Figure:
     for text, name in zip(legend.get_texts(), scores.index, strict=True):
         text.set(text=short(str(name)), fontsize=9, **AS_TEXT)
     name_rows(axes, [str(name) for name in scores.columns])
-    axes.set_xlim(0, max(1, scores.max(axis=None)))
+    axes.set_xlim(min(0, scores.min(axis=None)) - 0.02, 1.02)
     axes.set_xlabel("Score", color=MUTED, fontsize=9)
     quiet(axes)
     return figure

@@ -13,13 +13,15 @@ from .sample import Sample
 
 MIN_MIXING = 0.6
 MIN_BATCH_MIXING = 0.25
-MIN_STRUCTURE = 0.6
+MIN_STRUCTURE = 0.5
 MAX_PURITY_LOST = 0.3
 
 MIN_JUDGED = 20  # smaller batches and labels give too noisy a figure
 _CELLS_PER_NEIGHBOR = 150
-_MIN_NEIGHBORS = 15
+_MIN_NEIGHBORS, _MAX_NEIGHBORS = 15, 200
 _CELLS_COMPARED = 400
+_LEADING = 10
+_MIN_COMPONENTS = 5  # with fewer, the batches themselves can take up all those from before
 _NAMED = 5
 
 
@@ -52,7 +54,8 @@ def batch_mixing(points: Array, batches: Array, judged: Array) -> Array:
     Links count in both directions: a noisy batch picks a clean one's cells as its neighbours, and
     is not picked in return. Neighbourhoods grow with the sample, so that one limit fits any size.
     """
-    neighbors = _neighbors(points, max(_MIN_NEIGHBORS, len(points) // _CELLS_PER_NEIGHBOR))
+    k = np.clip(len(points) // _CELLS_PER_NEIGHBOR, _MIN_NEIGHBORS, _MAX_NEIGHBORS)
+    neighbors = _neighbors(points, k)
     starts, ends = np.repeat(np.arange(len(points)), neighbors.shape[1]), neighbors.ravel()
     cells, crossing = np.r_[starts, ends], np.tile(batches[starts] != batches[ends], 2)
     shares = np.bincount(batches) / len(batches)
@@ -63,13 +66,23 @@ def batch_mixing(points: Array, batches: Array, judged: Array) -> Array:
         return crossed / links / (1 - shares)
 
 
-def structure_kept(before: Array, after: Array) -> float:
-    """The correlation of the distances between the same cells in two spaces."""
-    rows = sample_rows(len(before), _CELLS_COMPARED, 0)
-    old, new = pdist(before[rows]), pdist(after[rows])
+def _correlation(old: Array, new: Array) -> float:
     if not (old.std() and new.std()):
         return float(not old.std())
     return float(np.corrcoef(old, new)[0, 1])
+
+
+def structure_kept(before: Array, after: Array) -> float:
+    """The correlation of the distances between the same cells in two sets of components.
+
+    It is the better of two. A sound correction can add noise to the later components; and where
+    cells are all of one kind, which components lead is chance.
+    """
+    rows = sample_rows(len(before), _CELLS_COMPARED, 0)
+    return max(
+        _correlation(pdist(before[rows, :count]), pdist(after[rows, :count]))
+        for count in (_LEADING, None)
+    )
 
 
 def label_neighbors(points: Array, labels: Array, n_labels: int) -> Array:
@@ -118,6 +131,8 @@ def _structure(sample: Sample) -> Check:
     about = "The correlation of cell-to-cell distances before and after, in the worst batch."
     if sample.before is None:
         return Check(name, about, limit, skipped="needs the uncorrected values")
+    if sample.after.shape[1] < _MIN_COMPONENTS:
+        return Check(name, about, limit, skipped=f"needs {_MIN_COMPONENTS} components")
     groups = sample.run.batches
     batches = groups.codes[sample.rows]
     kept = {

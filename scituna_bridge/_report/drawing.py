@@ -45,7 +45,7 @@ def new_figure(height: float) -> Figure:
 
 
 def figure_of_rows(n_rows: int) -> Figure:
-    return new_figure(0.8 + _ROW_HEIGHT * n_rows)
+    return new_figure(0.95 + _ROW_HEIGHT * n_rows)
 
 
 def title(axes: Axes, text: str) -> None:

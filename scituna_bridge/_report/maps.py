@@ -28,7 +28,8 @@ def _scatter(axes: Axes, name: str, points: Array, colour: Array, **style: Any) 
     axes.set_aspect("equal", adjustable="datalim")
     axes.spines[:].set_color(FAINT)
     title(axes, name)
-    return axes.scatter(*points[order].T, size, colour[order], lw=0, rasterized=True, **style)
+    x, y = points[order].T
+    return axes.scatter(x, y, size, colour[order], lw=0, rasterized=True, **style)
 
 
 def legend_of(groups: Groups) -> list[tuple[str, str, int]]:

@@ -36,7 +36,7 @@ def as_text(value: Any) -> str:
         return "–"
     if isinstance(value, bool) or not isinstance(value, Real):
         return str(value)
-    whole = isinstance(value, Integral) or abs(value) >= 1000
+    whole = isinstance(value, Integral) or abs(float(value)) >= 1000
     return format(value, ",.0f" if whole else ".4g")
 
 

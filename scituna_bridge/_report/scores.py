@@ -64,7 +64,7 @@ class Scores:
 def _evaluate(sample: Sample) -> pd.DataFrame:
     run, before = sample.run, sample.uncorrected
     obs = pd.DataFrame(index=sample.rows.astype(str))
-    obs["batch"] = run.batches.codes[sample.rows]
+    obs["batch"] = np.array(run.batches.names, object)[run.batches.codes[sample.rows]]
     if run.labels:
         obs["label"] = pd.Series(run.labels.codes[sample.rows], obs.index).replace(-1, np.nan)
     names = [name for name in METRICS if name in _ABOUT]

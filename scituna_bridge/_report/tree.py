@@ -11,7 +11,7 @@ from .drawing import ACCENT, INK, MUTED, figure_of_rows, name_rows, quiet, title
 _COLUMNS = {
     "n_query": ("Cells moved", ",.0f"),
     "n_anchors": ("Anchors", ",.0f"),
-    "cost": ("Cost", ".4g"),
+    "cost": ("Cost", "#.4g"),
 }
 
 

@@ -26,5 +26,5 @@ def run(args: argparse.Namespace) -> None:
         check_memory(job, holds_result=False)
         annotate(job.adata, np.arange(job.adata.n_vars), job, run_job(job, seurat))
         log.info("Writing %s", args.output)
-        write(job.adata, args.output, force=args.force)
+        write(job.adata, args.output, force=args.force, r_class=args.r_class)
         attach_report(args, job, Streamed(job.adata))

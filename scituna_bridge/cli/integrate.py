@@ -4,12 +4,14 @@ import argparse
 
 from .._log import log
 from .attached_report import add_report_arguments, attach_report, check_report
+from .inputs import add_r_class
 from .job import add_job_arguments, prepared_job, print_plan
 from .options import add_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output(parser, "The file to write; its extension chooses the format.")
+    add_r_class(parser)
     add_job_arguments(parser)
     add_report_arguments(parser)
 
@@ -27,5 +29,5 @@ def run(args: argparse.Namespace) -> None:
         check_memory(job, holds_result=False)
         result = build_result(job, run_job(job, seurat))
         log.info("Writing %s", args.output)
-        write(result, args.output, force=args.force)
+        write(result, args.output, force=args.force, r_class=args.r_class)
         attach_report(args, job, result)

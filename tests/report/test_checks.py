@@ -7,9 +7,8 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import scituna_bridge as stb
-from scituna_bridge._report.checks import batch_mixing, run_checks
-from scituna_bridge._report.run import read_run
-from scituna_bridge._report.sample import take_sample
+from benchmarks.suites.report_checks import checks_of, spoilt
+from scituna_bridge._report.checks import batch_mixing
 from tests.report.pages import NATIVE, made_up
 from tests.support import shared
 
@@ -22,16 +21,13 @@ def real(name):
     return stb.integrate(original, n_top_genes=1000, **NATIVE), original
 
 
-def sample_of(result, original=None, label_key="cell_type"):
-    return take_sample(read_run(result, "scituna", None, label_key), original, 10_000, 0)
+@cache
+def wrong(name):
+    return spoilt(*real(name))
 
 
-def findings(result, original=None, label_key="cell_type", embedding=None):
-    if embedding is not None:
-        result = result.copy()
-        result.obsm["X_scituna"] = embedding
-    checks = run_checks(sample_of(result, original, label_key))
-    return {check.name: check.finding for check in checks if check.finding}
+def findings(result, original=None):
+    return {check.name: check.finding for check in checks_of(result, original) if check.finding}
 
 
 @pytest.mark.parametrize("name", REAL)
@@ -41,22 +37,17 @@ def test_a_good_run_has_no_warning(name):
 
 @pytest.mark.parametrize("name", REAL)
 def test_no_correction_is_called_under_corrected(name):
-    found = findings(*real(name), embedding=sample_of(*real(name)).before)
+    found = findings(wrong(name)["uncorrected"], real(name)[1])
     assert list(found) == ["Batch mixing"]
     assert "under-corrected" in found["Batch mixing"].headline
 
 
 @pytest.mark.parametrize("name", REAL)
-def test_cells_forced_onto_random_partners_are_called_over_corrected(name):
-    result, original = real(name)
-    random, embedding = np.random.default_rng(0), result.obsm["X_scituna"].copy()
-    moved = result.obs["scituna_shift"].to_numpy() > 0
-    embedding[moved] = random.choice(embedding[~moved], moved.sum())
-    embedding += random.normal(0, 0.3, embedding.shape)
-    assert list(findings(result, original, None, embedding)) == ["Structure within batches"]
-    found = findings(result, original, embedding=embedding)
+def test_lost_biology_is_called_over_corrected(name):
+    found = findings(wrong(name)["random partners"], real(name)[1])
     assert list(found) == ["Structure within batches", "Labels kept apart"]
     assert all("over-corrected" in finding.headline for finding in found.values())
+    assert "Labels kept apart" in findings(wrong(name)["types centred"], real(name)[1])
 
 
 def test_types_of_one_batch_each_that_were_merged_are_named():
@@ -68,8 +59,8 @@ def test_types_of_one_batch_each_that_were_merged_are_named():
 def test_one_batch_left_behind_among_many_is_named():
     result = made_up(1200, [f"donor {number}" for number in range(20)])
     assert findings(result) == {}
-    embedding = result.X + 50 * (result.obs[["batch"]] == "donor 7").to_numpy()
-    (finding,) = findings(result, embedding=embedding).values()
+    result.obsm["X_scituna"] = result.X + 50 * (result.obs[["batch"]] == "donor 7").to_numpy()
+    (finding,) = findings(result).values()
     assert "one batch" in finding.headline and "'donor 7' have" in finding.evidence
 
 

@@ -41,7 +41,7 @@ def test_umap_colours_each_cell_by_its_label():
 def test_the_tree_shows_costs_and_anchors():
     result = integrated(3)
     merges = result.uns["scituna"]["merges"]
-    expected = {f"{cost:.4g}" for cost in merges["cost"]} | {f"{n:,}" for n in merges["n_anchors"]}
+    expected = {f"{cost:#.4g}" for cost in merges["cost"]} | {f"{n:,}" for n in merges["n_anchors"]}
     assert texts(plots.merge_tree(result)) >= expected
     assert "Cost" not in texts(plots.merge_tree(integrated(2)))
 
@@ -60,7 +60,7 @@ def test_counterparts_and_movement_show_the_cells_own_figures():
 def test_scores_leaves_out_missing_metrics():
     table = pd.DataFrame({"ilisi": [0.1, 0.8], "nmi": np.nan}, index=["_none", "$x^$"])
     shown = texts(plots.scores(table))
-    assert shown >= {"ilisi", "_none", "$x^$"} and "nmi" not in shown
+    assert shown >= {"iLISI", "_none", "$x^$"} and "NMI" not in shown
     with pytest.raises(stb.InputError, match="evaluate"):
         plots.scores(table[["nmi"]])
 

@@ -17,6 +17,7 @@ from scituna_bridge._data import result as result_module
 from scituna_bridge._io import store
 from scituna_bridge._report.run import find_labels, read_run
 from scituna_bridge._report.sample import take_sample
+from scituna_bridge._report.scores import score
 from scituna_bridge.cli.main import main
 from tests.report.pages import NATIVE, integrated, made_up, words
 from tests.support import counts, logs, run_cli
@@ -100,6 +101,8 @@ def test_corrected_values_never_pass_for_the_input():
     text = words(stb.report(result))
     assert "no picture from before, because the result holds no uncorrected values" in text
     assert "Over-correction could not be checked" in text
+    with pytest.raises(stb.InputError, match="holds the corrected values"):
+        stb.report(result, result, force=True)
     result.X = (result.X - result.X.mean(axis=0)) / (result.X.std(axis=0) + 1e-6)
     assert sample_of(result).before is None
 
@@ -108,6 +111,27 @@ def test_a_result_cut_to_a_few_genes_needs_the_original():
     result = stb.integrate(counts(), genes=["gene_1", "gene_2"], **NATIVE)
     assert "all the genes" in sample_of(result).uncorrected.origin
     assert "Cells before and after" in words(stb.report(result, counts()))
+
+
+def test_a_pair_is_found_among_repeated_barcodes_and_genes():
+    original = counts(360, 3)
+    expected = logs(360, 3).X
+    original.obs_names = original.obs.groupby("batch", observed=True).cumcount().astype(str).array
+    original.var_names = ["twice", "twice", *original.var_names[2:]]
+    pair, result = list(stb.pairwise(original, n_top_genes=150, **NATIVE))[-1]
+    sample = sample_of(result, original)
+    rows = np.flatnonzero(original.obs["batch"].isin(pair))[sample.rows]
+    np.testing.assert_allclose(dense(sample.uncorrected.data.values), expected[rows], atol=1e-4)
+    assert "HVG conservation" in [row.name for row in score(sample).rows]
+
+
+def test_the_scores_are_those_of_evaluate():
+    result, original = integrated(), counts()
+    table = stb.evaluate({"before": original, "after": result}, original, "batch", "cell_type")
+    run = read_run(result, "scituna", None, "cell_type")
+    rows = {row.name: row for row in score(take_sample(run, original, 1000, 0)).rows}
+    for name, key in {"Overall": "overall", "iLISI": "ilisi", "HVG conservation": "hvg"}.items():
+        np.testing.assert_allclose([rows[name].before, rows[name].after], table[key], atol=0.01)
 
 
 def test_labels_may_be_numbers_or_missing():
