@@ -23,7 +23,7 @@ def browser():
 @pytest.mark.parametrize("n_batches", [2, 40])
 def test_the_page_loads_offline_with_its_names_as_text(browser, tmp_path, n_batches):
     names = [*HOSTILE, *(f"donor {number}" for number in range(33))][:n_batches]
-    result = made_up(800, names, HOSTILE)
+    result = made_up(10 * n_batches + 200, names, HOSTILE)
     result.obs[HOSTILE[0]] = result.obs["cell_type"]
     result.uns["scituna"]["params"]["reference"] = HOSTILE[1]
     result.uns["scituna"]["merges"][HOSTILE[0]] = HOSTILE[1]

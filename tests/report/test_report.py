@@ -42,12 +42,12 @@ def native(line):
 
 
 def test_each_method_gets_a_page_with_its_own_facts(method):
-    original = counts(360, 3)
+    original = counts(180, 3)
     result = stb.integrate(original, **method)
     untouched = result.copy()
     text = words(stb.report(result, original, label_key="cell_type"))
     assert_equal(result, untouched)
-    assert "360 cells · 3 batches" in text and "Cells before and after" in text
+    assert "180 cells · 3 batches" in text and "Cells before and after" in text
     assert f"method {method['method']}" in text and f"numpy {np.__version__}" in text
     assert f"{(~result.obs['scituna_aligned']).sum()} cells (" in text
     for merge in result.uns["scituna"]["merges"].itertuples():
