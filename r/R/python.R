@@ -73,6 +73,14 @@ python_side <- function() {
   if (!reticulate::py_available()) {
     # The one setting that reticulate puts above all others.
     withr::local_envvar(RETICULATE_PYTHON = python)
+    tryCatch(reticulate::py_config(), error = function(error) {
+      fail(
+        "reticulate ", getNamespaceVersion("reticulate"), " cannot start ", python, " (",
+        trimws(conditionMessage(error)), "). It may be too old for that Python: run ",
+        "install.packages(\"reticulate\").",
+        class = "MissingDependencyError"
+      )
+    })
   }
   reticulate::import("scituna_bridge._api.from_r")
 }

@@ -22,6 +22,10 @@ RunSCITUNA <- function(object, group.by.vars = "batch", ..., assay = NULL, featu
   data <- assay_data(object[[assay]], find_layers(object[[assay]], options[["layer"]]))
   data$cells <- object@meta.data[match(data$cell_names, colnames(object)), , drop = FALSE]
   additions <- seurat_additions(integrate_batches(data, group.by.vars, options), assay)
-  for (name in names(additions)) object[[name]] <- additions[[name]]
+  for (name in names(additions)) {
+    # Seurat 5 warns when an earlier run's assay had other genes.
+    quietly <- if (name %in% names(object@assays)) suppressWarnings else identity
+    quietly(object[[name]] <- additions[[name]])
+  }
   object
 }

@@ -164,9 +164,9 @@ def _set_variables(variables: Mapping[str, str | None]) -> None:
 @contextmanager
 def _worker_beside(home: str, libraries: list[str]) -> Iterator[None]:
     """Give the worker the caller's R and packages, unless rpy2 came with an R of its own."""
-    own = Path(sys.prefix, "lib", "R")
+    own = Path(sys.base_prefix, "lib", "R")
     wanted: dict[str, str | None] = {"R_HOME": home, "R_LIBS": os.pathsep.join(libraries)}
-    if Path(sys.prefix, "conda-meta").is_dir() and own.is_dir() and not own.samefile(home):
+    if Path(sys.base_prefix, "conda-meta").is_dir() and own.is_dir() and not own.samefile(home):
         wanted = {name: None for name in os.environ if name.startswith(("R_", "LD_LIBRARY_PATH"))}
         wanted |= {"R_HOME": str(own), "R_PROFILE_USER": os.devnull}
     before = {name: os.environ.get(name) for name in wanted}

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from scipy import sparse
 from scipy.io import mmwrite
 from sklearn.metrics import adjusted_rand_score
 
@@ -116,7 +117,7 @@ def test_a_seurat_object_gets_the_python_result_and_clusters(r):
     if not r.call("embedded.versions", "Seurat")["Seurat"].startswith("4."):
         features = adata.var_names.isin(Path("features.txt").read_text().split())
         values = adata.X.toarray().astype(float)
-        adata.X = np.log1p(values / values.sum(axis=1, keepdims=True) * 10_000)
+        adata.X = sparse.csr_matrix(np.log1p(values / values.sum(axis=1, keepdims=True) * 10_000))
         expected["IntegrateLayers"] = stb.integrate(adata, mask_var=features)
     for name, result in expected.items():
         cells = assert_same_result(name, result)
