@@ -12,6 +12,7 @@ from scipy import sparse
 
 from .._blocks import Array, Matrix, stack
 from .._parallel import parallel_map, split
+from .compress import compressed
 
 _VALUES_PER_BLOCK = 2**22
 _CELL_NAMES = ("CellID", "obs_names", "cell_names", "cell_id", "Barcode", "colnames")
@@ -24,7 +25,7 @@ def _matrix(dataset: h5py.Dataset) -> Matrix:
     chunk = dataset.chunks[1] if dataset.chunks else 1
     step = chunk * max(1, _VALUES_PER_BLOCK // (chunk * n_genes))
     spans = split(n_cells, step)
-    return stack(parallel_map(lambda cells: sparse.csr_matrix(dataset[:, cells].T), spans))
+    return stack(parallel_map(lambda cells: compressed(dataset[:, cells]).T.tocsr(), spans))
 
 
 def _values(dataset: h5py.Dataset) -> Array:

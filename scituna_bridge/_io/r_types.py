@@ -35,8 +35,8 @@ def describe(value: Any) -> dict[str, Any]:
     return {"dtype": np.asarray(value).dtype.name} if isinstance(value, int | np.number) else {}
 
 
-def _cast(values: Array, dtype: str) -> Array:
-    if values.dtype == dtype or np.dtype(dtype).kind not in "biuf":
+def _cast(values: Array, dtype: str | None) -> Array:
+    if dtype is None or values.dtype == dtype or np.dtype(dtype).kind not in "biuf":
         return values
     with suppress(ValueError, TypeError, OverflowError), np.errstate(all="ignore"):
         cast = values.astype(dtype)
@@ -96,10 +96,10 @@ def restore(value: Any, hint: dict[str, Any]) -> Any:
         return _table(value, hint)
     form = hint.get("form")
     if sparse.issparse(value):
-        value.data = _cast(value.data, hint.get("dtype", value.dtype))
+        value.data = _cast(value.data, hint.get("dtype"))
         return dense(value) if form == "array" else value.asformat(form or "csr")
     if isinstance(value, np.ndarray):
-        value = _cast(value, hint.get("dtype", value.dtype))
+        value = _cast(value, hint.get("dtype"))
         if form in ("csr", "csc") and value.ndim == 2:
             return sparse.csr_matrix(value).asformat(form)
         # R has no scalars, only vectors of one.

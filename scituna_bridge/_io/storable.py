@@ -27,8 +27,8 @@ _LEFT_OUT = object()
 def slots_of(data: Streamed) -> dict[str, Any]:
     """The slots, nested as in a file."""
     adata = data.adata
-    slots = {name: dict(getattr(adata, name)) for name in ("obsm", "obsp", "varm", "varp", "uns")}
-    slots |= {"obs": adata.obs, "var": adata.var, "layers": {}}
+    slots: dict[str, Any] = {"obs": adata.obs, "var": adata.var, "layers": {}}
+    slots |= {name: dict(getattr(adata, name)) for name in ("obsm", "obsp", "varm", "varp", "uns")}
     if adata.raw is not None:
         slots["raw"] = {"var": adata.raw.var, "varm": dict(adata.raw.varm)}
     for key, matrix in (matrices_of(adata) | data.matrices).items():

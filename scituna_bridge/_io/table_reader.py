@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy import sparse
 
 from .._blocks import Array, stack
 from .._errors import InputError, listing
 from .._log import log
+from .compress import compressed
 from .delimited import MARKS, MISSING, Delimited, as_name, decimal_mark, is_number, plain_number
 from .kinds import GENES_BY_CELLS, Reading
 from .orientation import orientation_of
@@ -98,8 +98,10 @@ class _Body:
                 return None
             has_commas = delimiter != "," and "," in text
             texts.append(text.replace(",", ".") if has_commas and self.mark == "," else text)
+        # Whole numbers parse faster. These signs mark decimals, exponents, NaN and infinity.
+        dtype = np.float32 if any(sign in text for text in texts for sign in ".eEnN") else np.int32
         with suppress(ValueError):
-            values = np.loadtxt(texts, np.float32, None, delimiter, ndmin=2, quotechar='"')
+            values = np.loadtxt(texts, dtype, None, delimiter, ndmin=2, quotechar='"')
             if values.shape == (len(lines), self.n_values):
                 return labels, values
         return None
@@ -156,7 +158,7 @@ def read(path: Path, reading: Reading) -> AnnData:
     labels, blocks = [], []
     for block_labels, values in body.blocks():
         labels += block_labels
-        blocks.append(sparse.csr_matrix(values))
+        blocks.append(compressed(values).astype(np.float32, copy=False))
     matrix = stack(blocks)
     del blocks
 

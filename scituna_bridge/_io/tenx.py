@@ -5,6 +5,7 @@ from pathlib import Path
 import h5py
 import pandas as pd
 from anndata import AnnData
+from scipy import sparse
 from scipy.io import mmread
 
 from .._choice import choose
@@ -53,7 +54,8 @@ def read_h5(path: Path, reading: Reading) -> AnnData:
 
     import scanpy
 
-    return _wanted_features(scanpy.read_10x_h5(path, genome=genome, gex_only=False), path, reading)
+    readers = getattr(scanpy, "io", scanpy)  # where scanpy 1.13 moved them
+    return _wanted_features(readers.read_10x_h5(path, genome=genome, gex_only=False), path, reading)
 
 
 def _find_matrix(folder: Path, genome: str | None) -> Path:
@@ -104,6 +106,6 @@ def read_mtx(path: Path, reading: Reading) -> AnnData:
     if genomes.nunique() > 1 and genomes.nunique() < len(genomes) / 2:
         var["genome"] = genomes.fillna("")
     var.index = pd.Index(names.to_numpy())
-    matrix.data = matrix.data.astype("float32")
-    adata = AnnData(matrix.T.tocsr(), obs=pd.DataFrame(index=barcodes[0].to_numpy()), var=var)
+    obs = pd.DataFrame(index=barcodes[0].to_numpy())
+    adata = AnnData(sparse.csr_matrix(matrix.T, dtype="float32"), obs, var)
     return _wanted_features(adata, path, reading)

@@ -14,9 +14,9 @@ Compressed = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]
 def _as_batch(matrix: Compressed, n_genes: int, prefix: str) -> Any:
     r = start()
     starts, genes = (
-        r.IntSexpVector.from_memoryview(memoryview(part.astype(np.int32))) for part in matrix[:2]
+        r.IntSexpVector.from_memoryview(part.astype(np.int32).data) for part in matrix[:2]
     )
-    values = r.FloatSexpVector.from_memoryview(memoryview(matrix[2].astype(np.float64)))
+    values = r.FloatSexpVector.from_memoryview(matrix[2].astype(np.float64).data)
     return call("anchors.R", "as_batch", starts, genes, values, n_genes, prefix)
 
 

@@ -121,7 +121,8 @@ assay5_values <- function(assay) {
     }
   }
   var <- slot_of(assay, "meta.data")
-  marks <- c(intersect("var.features", names(var)), grep("^vf_.*_variable$", names(var), value = TRUE))
+  by_method <- grep("^vf_.*_variable$", names(var), value = TRUE)
+  marks <- c(intersect("var.features", names(var)), by_method)
   variable <- if (length(marks)) !var[[marks[[1]]]] %in% c(NA, FALSE)
   list(
     cells = rownames(cells), genes = rownames(genes), matrices = matrices, var = var,
@@ -130,7 +131,7 @@ assay5_values <- function(assay) {
 }
 
 assay3_values <- function(assay, held) {
-  matrices <- lapply(c(counts = "counts", data = "data", scale.data = "scale.data"), slot_of, x = assay)
+  matrices <- sapply(c("counts", "data", "scale.data"), slot_of, x = assay, simplify = FALSE)
   matrices <- Filter(function(values) all(dim(values) > 0), matrices)
   names <- dimnames(matrices[[if ("data" %in% names(matrices)) "data" else 1]])
   # Until it is normalised, `data` repeats the counts.
@@ -218,7 +219,8 @@ take_apart <- function(object, assay) {
   reductions <- lapply(slot_of(object, "reductions"), reduction_parts, cells)
   graphs <- lapply(slot_of(object, "graphs"), graph_of, cells)
   partial <- names(Filter(is.null, c(reductions, graphs)))
-  unplaced <- Filter(function(name) length(slot_of(object, name)), c("images", "neighbors", "tools"))
+  is_filled <- function(name) length(slot_of(object, name)) > 0
+  unplaced <- Filter(is_filled, c("images", "neighbors", "tools"))
   parts$left_out <- c(
     parts$left_out,
     sprintf("the assay '%s' (--assay; '%s' was read)", setdiff(others, held), assay),

@@ -33,7 +33,7 @@ def _vector(values: Array, missing: Array | None = None) -> Any:
     largest = max(-int(values.min()), int(values.max())) if kind in "iu" and values.size else 0
     if kind not in "biuf" or largest > _LARGEST_EXACT:
         texts = values.astype(str).astype(object) if kind in "iu" else values
-        return _texts(texts if missing is None else np.where(missing, None, texts))
+        return _texts(texts if missing is None else np.where(missing, np.nan, texts))
     if kind == "f" or largest >= -_NA_INTEGER:
         vector, dtype, na = rinterface.FloatSexpVector, np.float64, _NA_REAL
     else:
@@ -41,7 +41,7 @@ def _vector(values: Array, missing: Array | None = None) -> Any:
         dtype, na = np.int32, np.array(_NA_INTEGER)  # type: ignore[assignment]
     values = values if missing is None else np.where(missing, na, values.astype(dtype))
     values = np.ascontiguousarray(values, dtype)
-    return vector.from_memoryview(memoryview(values)) if values.size else vector([])
+    return vector.from_memoryview(values.data) if values.size else vector([])
 
 
 def _column(values: pd.Series) -> Any:

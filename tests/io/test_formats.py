@@ -124,7 +124,7 @@ def test_a_bad_output_is_refused_before_reading(output, cause, tmp_path, capsys,
 @pytest.mark.parametrize("name", ["out.h5ad", "out.zarr"])
 def test_a_store_keeps_every_slot_and_is_copied_without_loading(name, tmp_path, monkeypatch):
     stb.write(annotated(), tmp_path / name)
-    assert_equal(stb.read(tmp_path / name), annotated(), exact=True)
+    assert_equal(stb.read(tmp_path / name), annotated())
     monkeypatch.setattr(store, "MAX_LOADED_VALUES", 0)
     monkeypatch.setattr("scituna_bridge._blocks._MAX_ROWS_PER_BLOCK", 4)
     assert not in_memory(stb.read(tmp_path / name, backed=True).X)

@@ -27,7 +27,7 @@ def read_and_check(prefix):
     return read
 
 
-def test_every_experiment_has_its_shape_and_sum(r):
+def test_every_experiment_has_its_shape_and_sum(r, needs_sce):
     assert_equal(*read_and_check("sce").values())
 
 
@@ -42,7 +42,7 @@ def test_every_seurat_object_has_its_shape_and_sum(r):
 
 
 @pytest.fixture(scope="module")
-def made_in_r(r, tmp_path_factory):
+def made_in_r(r, needs_sce, tmp_path_factory):
     folder = tmp_path_factory.mktemp("r")
     script = """
     suppressMessages(library(SingleCellExperiment))
@@ -155,7 +155,7 @@ def test_a_result_goes_on_in_seurat_and_seurats_own_objects_read(r, tmp_path):
     assert_equal(dense(stb.read(tmp_path / "two.rds", assay="ADT").X), VALUES[:, :2] * 2)
 
 
-def test_a_result_is_the_experiment_that_r_users_expect(r, tmp_path):
+def test_a_result_is_the_experiment_that_r_users_expect(r, needs_sce, tmp_path):
     adata = counts()
     adata.layers["logcounts"] = adata.X.log1p()
     result = stb.integrate(adata, anchors="native", n_top_genes=80, n_comps=10)

@@ -27,6 +27,9 @@ TEXT = st.one_of(
 
 @pytest.fixture(params=["sce", pytest.param("seurat", marks=pytest.mark.seurat)])
 def round_trip(request, r, tmp_path):
+    if request.param == "sce":
+        request.getfixturevalue("needs_sce")
+
     def run(adata):
         stb.write(adata, tmp_path / "it.rds", r_class=request.param, force=True)
         return stb.read(tmp_path / "it.rds")
@@ -138,7 +141,7 @@ def test_what_r_cannot_hold_is_named(round_trip):
     assert back.obs["day"].iloc[1].startswith("2024-01-02")
 
 
-def test_to_sce_and_from_sce_work_with_rpy2_and_anndata2ri(needs_r):
+def test_to_sce_and_from_sce_work_with_rpy2_and_anndata2ri(needs_sce):
     # In a process of its own, since these two start R in their caller.
     script = """
 import anndata2ri, numpy as np, pytest

@@ -59,7 +59,9 @@ def test_a_table_gives_the_same_data_however_it_is_saved(way, read, monkeypatch)
     monkeypatch.setattr(table_reader, "_CHARACTERS_PER_BLOCK", 5000)
     table = pd.read_csv(shared("formats", "genes_by_cells.csv"), index_col=0) * 312.5
     for name in ("table.csv", "table.txt.gz"):
-        assert_equal(read(SAVED[way](table), name).to_df(), table.T.astype(np.float32), exact=True)
+        adata = read(SAVED[way](table), name)
+        assert (list(adata.obs_names), list(adata.var_names)) == (list(table), list(table.index))
+        np.testing.assert_array_equal(dense(adata.X), table.T)
 
 
 @pytest.mark.parametrize(
@@ -92,6 +94,12 @@ def test_options_settle_what_cannot_be_told(read):
     adata = read(text, orientation="genes-by-cells", decimal="comma", encoding="utf-16")
     assert list(adata.obs_names) == ["é", "b"]
     np.testing.assert_array_equal(dense(adata.X), [[1234, 3], [2, np.nan]])
+
+
+@pytest.mark.parametrize("value", ["7", "3000000000", "1e-05", "2E3", "-4", "Inf", "NaN"])
+def test_one_value_among_whole_numbers_is_read_as_python_reads_it(value, read):
+    matrix = read(f"cell,a,b\nx,0,1\ny,{value},0\n").X
+    np.testing.assert_array_equal(dense(matrix), np.float32([[0, 1], [value, 0]]), strict=True)
 
 
 def test_a_truncated_archive_is_refused(tmp_path):
