@@ -1,0 +1,162 @@
+"""The pipeline, run by the real engine on real cells."""
+
+import json
+import os
+import subprocess
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import scituna_bridge as stb
+from scituna_bridge._blocks import dense
+from tests.nextflow.launch import (
+    NAMES,
+    a_file_a_batch,
+    command,
+    nextflow,
+    pbmc,
+    read_trace,
+    write_samplesheet,
+)
+from tests.support import relative_error
+
+
+def assert_same_result(path, cells, **options):
+    result, expected = stb.read(path), stb.integrate(cells, n_jobs=1, **options)
+    assert list(result.obs_names) == list(cells.obs_names)
+    assert list(result.obs["batch"]) == list(cells.obs["batch"])
+    before = dense(cells[:, expected.var_names].X)
+    assert relative_error(result.X - before, expected.X - before) < 1e-3
+
+
+def tasks_of(trace, process):
+    return trace[trace["process"].str.endswith(process)]
+
+
+def failure(folder, *words):
+    env = os.environ | {"NXF_HOME": str(folder / "home")}
+    done = subprocess.run(
+        command(folder, *words), cwd=folder, env=env, capture_output=True, text=True, timeout=600
+    )
+    assert done.returncode != 0
+    return done.stdout + done.stderr
+
+
+@pytest.fixture(scope="module")
+def multi(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("multi")
+    sheet = write_samplesheet(folder, a_file_a_batch(pbmc()))
+    words = ["--input", sheet, "--anchors", "native", "--label_key", "cell_type"]
+    words += ["--args=--n-top-genes 500"]
+    return folder, words, nextflow(folder, *words)
+
+
+def test_multi_gives_the_librarys_result_with_names_as_text(multi):
+    folder, _, trace = multi
+    assert_same_result(folder / "out/integrated.h5ad", pbmc(), anchors="native", n_top_genes=500)
+    [work] = tasks_of(trace, "INTEGRATE")["workdir"]
+    script = Path(work, ".command.sh").read_text()
+    assert "--n-jobs 1 " in script and f"--max-memory {4 * 2**30} " in script
+
+
+def test_multi_publishes_a_report_scores_and_a_summary_for_multiqc(multi):
+    out = multi[0] / "out"
+    assert "<html" in (out / "integrated.html").read_text()
+    scores = pd.read_csv(out / "scores.tsv", sep="\t")
+    assert scores[["bio", "batch", "overall"]].stack().between(0, 1).sum() == 3 * len(scores) > 0
+    assert json.loads((out / "multiqc/integrated_mqc.json").read_text())["data"]
+    assert stb.__version__ in (out / "multiqc/scituna_mqc_versions.yml").read_text()
+
+
+def test_resume_reruns_nothing(multi):
+    folder, words, first = multi
+    assert list(nextflow(folder, *words, "-resume")["status"]) == ["CACHED"] * len(first)
+
+
+def test_multi_in_a_container(tmp_path, r):
+    cells = pbmc()
+    cells = cells[cells.obs["batch"] != NAMES[0]].copy()
+    sheet = write_samplesheet(tmp_path, {"both": cells})
+    trace = nextflow(tmp_path, "--input", sheet, "--skip_evaluate", profile="podman")
+    assert list(trace["container"]) == [f"localhost/scituna-bridge:{stb.__version__}"]
+    assert_same_result(tmp_path / "out/integrated.h5ad", cells)
+    assert (tmp_path / "out/integrated.html").exists()
+
+
+@pytest.mark.parametrize(("profile", "reference"), [(None, None), ("apptainer", NAMES[1])])
+def test_pairwise_runs_a_task_a_pair(tmp_path, profile, reference):
+    cells = pbmc()
+    # One file holds two batches; the other has no batch column.
+    samples = {"two": cells[cells.obs["batch"] != NAMES[2]].copy()}
+    samples[NAMES[2]] = a_file_a_batch(cells)[NAMES[2]]
+    words = ["--input", write_samplesheet(tmp_path, samples), "--mode", "pairwise"]
+    words += ["--anchors", "native", *(["--reference", reference] if reference else [])]
+    trace = nextflow(tmp_path, *words, profile=profile)
+
+    table = pd.read_csv(tmp_path / "out/pairs/pairs.tsv", sep="\t")
+    files = {(a, b.removeprefix("'")): file for a, b, file in table.to_numpy()}
+    pairs = [pair for pair in combinations(NAMES, 2) if reference in (None, *pair)]
+    assert sorted(files) == sorted(pairs)
+    assert not table["batch_b"].str.startswith("=").any()
+    assert len(tasks_of(trace, "PAIRWISE")) == len(pairs)
+    assert trace["container"].str.endswith(".sif").all() == bool(profile)
+    for pair, file in files.items():
+        own = cells[cells.obs["batch"].isin(pair)].copy()
+        path = tmp_path / "out/pairs" / file
+        assert_same_result(path, own, anchors="native", reference=reference)
+
+
+def test_atlas_maps_every_input_onto_the_sample_and_joins_them(tmp_path):
+    cells = pbmc()
+    words = ["--input", write_samplesheet(tmp_path, a_file_a_batch(cells)), "--mode", "atlas"]
+    trace = nextflow(tmp_path, *words, "--method", "field", "--cells", "100", "--skip_evaluate")
+    assert len(tasks_of(trace, "MAP")) == 3
+
+    reference = stb.read(tmp_path / "out/atlas_reference.h5ad")
+    assert reference.obs["batch"].value_counts().to_dict() == dict.fromkeys(NAMES, 100)
+    result = stb.read(tmp_path / "out/integrated.h5ad")
+    assert list(result.obs_names) == list(cells.obs_names)
+    assert list(result.obs["batch"]) == list(cells.obs["batch"])
+    parts = [cells[cells.obs["batch"] == name].copy() for name in NAMES]
+    expected = np.vstack([stb.map_query(part, reference, batch_key="batch").X for part in parts])
+    assert relative_error(result.X, expected) < 1e-3
+
+
+def test_stubs_run_and_a_killed_task_gets_twice_the_memory(tmp_path):
+    killer = tmp_path / "killer.config"
+    killer.write_text(
+        "process { withName: SCITUNA_JOIN "
+        "{ beforeScript = { task.attempt == 1 ? 'kill -KILL $$' : '' } } }"
+    )
+    trace = nextflow(tmp_path, "-stub", "-c", killer, "--mode", "atlas", profile="test")
+    joins = tasks_of(trace, "JOIN")
+    assert list(joins["status"]) == ["FAILED", "COMPLETED"]
+    assert list(joins["memory"]) == [4 * 2**30, 8 * 2**30]
+    assert (tmp_path / "out/integrated.h5ad").stat().st_size == 0
+
+
+def test_too_little_memory_is_retried_with_more(tmp_path):
+    sheet = write_samplesheet(tmp_path, {"all": pbmc()})
+    small = tmp_path / "small.config"
+    small.write_text("process.maxRetries = 1")
+    said = failure(tmp_path, "-c", small, "--input", sheet, "--anchors=native", "--memory=1MB")
+    trace = read_trace(tmp_path)
+    assert list(trace["exit"]) == [3, 3], said
+    assert list(trace["memory"]) == [2**20, 2 * 2**20]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("sample;path\na;samples.csv\n", "needs the comma-separated columns sample and path"),
+        ("sample,path\na,samples.csv\na,.\n", "lists a more than once"),
+        ("sample,path\na,absent.h5ad\n", "absent.h5ad, listed in"),
+    ],
+)
+def test_a_bad_samplesheet_is_refused_before_any_task(tmp_path, text, message):
+    (tmp_path / "samples.csv").write_text(text)
+    assert message in failure(tmp_path, "--input", "samples.csv")
+    assert not list(tmp_path.rglob(".command.sh"))
