@@ -2,14 +2,14 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from .._errors import InputError
 from .._log import log
 
 if TYPE_CHECKING:
     from .._data.job import Job
-    from .._streamed import Panels, Streamed
+    from .._streamed import Streamed
 
 
 def add_report_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,10 +44,12 @@ def attach_report(args: argparse.Namespace, job: "Job", result: "Streamed") -> N
     from .._api.report import write_report
     from .._report.run import read_run
     from .._report.sample import MAX_CELLS, take_sample
+    from .._streamed import Panels
 
     try:
         run = read_run(result.adata, job.options.key_added, job.batch_key, args.report_label_key)
-        unwritten = cast("Panels | None", result.matrices.get("X"))
+        matrix = result.matrices.get("X")
+        unwritten = matrix if isinstance(matrix, Panels) else None
         sample = take_sample(run, job.adata, MAX_CELLS, job.options.random_state, unwritten)
         write_report(sample, args.report)
     except Exception as error:

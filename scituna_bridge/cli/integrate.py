@@ -1,12 +1,19 @@
 """Write corrected expression and an embedding."""
 
 import argparse
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from .._log import log
 from .attached_report import add_report_arguments, attach_report, check_report
 from .inputs import add_r_class
 from .job import add_job_arguments, prepared_job, print_plan
 from .options import add_output
+
+if TYPE_CHECKING:
+    from .._data.job import Job
+    from .._data.result import Outcome
+    from .._streamed import Streamed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_report_arguments(parser)
 
 
-def run(args: argparse.Namespace) -> None:
+def fit_and_write(
+    args: argparse.Namespace, build: Callable[["Job", "Outcome"], "Streamed"] | None = None
+) -> None:
+    """`build` makes what is written, if that is not the corrected expression."""
     with prepared_job(args) as (job, seurat):
         from .._api.fit import run_job
         from .._api.memory import check_memory
@@ -27,7 +37,11 @@ def run(args: argparse.Namespace) -> None:
         if args.dry_run:
             return print_plan(job, seurat)
         check_memory(job, holds_result=False)
-        result = build_result(job, run_job(job, seurat))
+        result = (build or build_result)(job, run_job(job, seurat))
         log.info("Writing %s", args.output)
         write(result, args.output, force=args.force, r_class=args.r_class)
         attach_report(args, job, result)
+
+
+def run(args: argparse.Namespace) -> None:
+    fit_and_write(args)
