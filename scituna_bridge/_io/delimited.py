@@ -17,6 +17,7 @@ MARKS = {"point": ".", "comma": ","}
 
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 40, 2**20
 _QUOTED = re.compile(r'"[^"]*"')
+_OPEN_QUOTE = re.compile(r'(^|[,;\t| ])"([^"]|"")*$')
 _MARKED = re.compile(r"\d*[.,][\d.,]*(?:[eE][-+]?\d+)?")
 _EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _NUMBERS = {
@@ -90,7 +91,7 @@ def _lines(path: Path, encoding: str | None) -> Iterator[tuple[int, str]]:
             numbered = enumerate(file, start=1)
             for number, line in numbered:
                 # A quoted field may run over several lines.
-                while line.count('"') % 2 and re.search(r'(^|[,;\t| ])"[^"]*$', line):
+                while line.count('"') % 2 and _OPEN_QUOTE.search(line):
                     if (more := next(numbered, None)) is None:
                         raise InputError(f"A quote in line {number} of {str(path)!r} never ends.")
                     line += more[1]

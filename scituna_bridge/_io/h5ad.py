@@ -1,5 +1,8 @@
 """.h5ad files."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import anndata
@@ -19,6 +22,23 @@ def read(path: Path, *, backed: bool = False) -> AnnData:
     return anndata.read_h5ad(path)
 
 
+@contextmanager
+def new_hdf5(path: Path) -> Iterator[h5py.File]:
+    # Unbuffered: a buffer is written when its dataset is collected, where h5py ignores a failure.
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_sieve_buf_size(0)
+    access.set_cache(0, 0, 0, 0.0)
+    access.set_libver_bounds(h5py.h5f.LIBVER_EARLIEST, h5py.h5f.LIBVER_LATEST)
+    try:
+        with h5py.File(h5py.h5f.create(bytes(path), h5py.h5f.ACC_TRUNC, fapl=access)) as store:
+            yield store
+    except RuntimeError as error:
+        # h5py reports a full disk so when it finds out on closing.
+        if found := re.search(r"errno = (\d+)", str(error)):
+            raise OSError(int(found[1]), str(error)) from error
+        raise
+
+
 def write(data: Streamed, path: Path) -> None:
-    with h5py.File(path, "w") as store:
+    with new_hdf5(path) as store:
         write_store(store, data)

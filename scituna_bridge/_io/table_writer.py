@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-import h5py
 import pandas as pd
 
 from .._blocks import Blocks, dense
@@ -14,6 +13,7 @@ from .._errors import InputError, listing
 from .._log import log
 from .._parallel import split
 from .._streamed import Panels, Streamed
+from .h5ad import new_hdf5
 from .storable import slots_of
 from .store import write_matrix
 from .tsv import as_text
@@ -36,7 +36,7 @@ def _by_rows(matrix: Any, beside: Path) -> Iterator[Blocks]:
     else:
         # A line needs every gene, and they come a range at a time.
         spill = beside.with_name(f"{beside.name}.h5")
-        with h5py.File(spill, "w") as store:
+        with new_hdf5(spill) as store:
             write_matrix(store, "X", matrix)
             yield Blocks.of(store["X"])
         spill.unlink()

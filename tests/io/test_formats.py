@@ -121,6 +121,14 @@ def test_a_bad_output_is_refused_before_reading(output, cause, tmp_path, capsys,
     assert cause in message and "Reading" not in message
 
 
+@pytest.fixture
+def text_as_objects():
+    """Which type anndata gives text on pandas 3 depends on the kind of store."""
+    with pd.option_context("future.infer_string", False):
+        yield
+
+
+@pytest.mark.usefixtures("text_as_objects")
 @pytest.mark.parametrize("name", ["out.h5ad", "out.zarr"])
 def test_a_store_keeps_every_slot_and_is_copied_without_loading(name, tmp_path, monkeypatch):
     stb.write(annotated(), tmp_path / name)
