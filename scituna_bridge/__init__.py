@@ -13,7 +13,11 @@ from ._errors import (
 )
 
 if TYPE_CHECKING:
+    from ._api.convert import convert, from_sce, to_sce
+    from ._api.evaluate import evaluate
     from ._api.integrate import embed, integrate, pairwise
+    from ._api.map_query import map_query
+    from ._api.report import report
     from ._api.simulate import simulate
     from ._io.formats import read, write
 
@@ -21,7 +25,13 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that importing the package costs nothing.
 _HOMES = {
+    "convert": "._api.convert",
     "embed": "._api.integrate",
+    "evaluate": "._api.evaluate",
+    "from_sce": "._api.convert",
+    "map_query": "._api.map_query",
+    "report": "._api.report",
+    "to_sce": "._api.convert",
     "integrate": "._api.integrate",
     "pairwise": "._api.integrate",
     "read": "._io.formats",
@@ -36,11 +46,17 @@ __all__ = [
     "NotEnoughMemoryError",
     "RError",
     "ScitunaError",
+    "convert",
     "embed",
+    "evaluate",
+    "from_sce",
     "integrate",
+    "map_query",
     "pairwise",
     "read",
+    "report",
     "simulate",
+    "to_sce",
     "write",
 ]
 

@@ -72,6 +72,20 @@ class Blocks:
         step = min(_VALUES_PER_BLOCK * n_rows // max(1, n_stored(matrix)), _MAX_ROWS_PER_BLOCK)
         return Blocks((n_rows, n_columns), split(n_rows, step), lambda at: _read_rows(matrix, at))
 
+    @staticmethod
+    def stacked(parts: Sequence["Blocks"]) -> "Blocks":
+        """One below the other."""
+        sources, offset = {}, 0
+        for part in parts:
+            sources |= {(offset + at.start, offset + at.stop): (part, at) for at in part.spans}
+            offset += part.shape[0]
+
+        def read(span: slice) -> Matrix:
+            part, own = sources[span.start, span.stop]
+            return part.read(own)
+
+        return Blocks((offset, parts[0].shape[1]), [slice(*ends) for ends in sources], read)
+
     def map(self, function: Callable[[slice, Matrix], Result]) -> Iterator[Result]:
         """`function(span, block)` for each block, in parallel and in order."""
         return parallel_imap(lambda span: function(span, self.read(span)), self.spans)

@@ -10,7 +10,8 @@ from typing import Any
 from ._errors import InputError, listing
 from ._resources import granted_cpus, granted_memory, parse_size
 
-METHODS = ("scituna",)
+METHODS = ("scituna", "batman", "field")
+MAP_OPTIONS = ("layer", "values", "strength", "key_added", "n_jobs", "verbose")
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def _only(*methods: str) -> Callable[..., Any]:
     return lambda *args, **limits: _option(*args, methods=methods, **limits)
 
 
-_scituna = _only("scituna")
+_scituna, _batman, _field = _only("scituna"), _only("batman"), _only("field")
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,10 +97,11 @@ class Options:
     )
     verbose: bool = _option(True, bool, "Show decisions and progress on standard error.")
 
-    n_neighbors: int | None = _scituna(
+    n_neighbors: int | None = _only("scituna", "batman")(
         None,
         int,
-        "How many neighbours share in a cell's correction; unset means 20 to 30, by cluster size.",
+        "How many neighbours share in a cell's correction. Unset means 20 to 30 cells for SCITUNA "
+        "and 3 representatives for BATMAN.",
         low=1,
         high=1000,
     )
@@ -107,6 +109,31 @@ class Options:
         0.5, float, "The weight of distances within a batch against those across.", low=0, high=1
     )
     n_pcs: int = _scituna(100, int, "Principal components for clusters and graphs.", low=3)
+    n_clusters: int = _batman(30, int, "Clusters that summarise each side.", low=1, high=1000)
+    n_representatives: int = _batman(
+        200, int, "Copies of the clusters' means that are matched, by share.", low=1, high=5000
+    )
+    correlation_quantile: float = _batman(
+        0.9, float, "Only pairs whose correlation reaches this quantile may match.", low=0, high=1
+    )
+    matching: str = _batman(
+        "optimal",
+        str,
+        "Least total distance, or closest pair first.",
+        choices=("optimal", "greedy"),
+    )
+    smoothing: float = _batman(
+        0.5, float, "A cell weighs a representative by exp(-smoothing × distance).", low=0
+    )
+    space: str = _batman(
+        "genes", str, "Where distances and correlations are taken.", choices=("genes", "pcs")
+    )
+    strength: float = _field(
+        1.0, float, "The share of the fitted correction that is applied.", low=0, high=2
+    )
+    label_key: str | None = _field(
+        None, str, "A column of cell types, for some or all cells, that rules out wrong anchors."
+    )
 
     @property
     def threads(self) -> int:

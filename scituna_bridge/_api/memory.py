@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
+from scipy import sparse
 
 from .._blocks import in_memory, n_stored
 from .._core.embedding import MAX_FITTED_CELLS
@@ -18,6 +19,8 @@ from .._streamed import matrices_of
 _PYTHON = 350 * 2**20
 _PER_THREAD = 50 * 2**20
 _R = 600 * 2**20
+_ANNOTATION_BYTES_PER_CELL = 300
+_LINEAR_METHODS = {"batman": (200, 2**19), "field": (700, 2**22)}  # bytes a cell, and a batch
 _DENSE_COPIES = 5
 _R_BYTES_PER_VALUE = 90
 _R_BYTES_PER_PAIR = 16
@@ -35,26 +38,53 @@ def _largest_merge(job: Job) -> int:
     return larger * (total - larger)
 
 
-def _method_bytes(job: Job) -> int:
-    n_values = job.values.shape[0] * len(job.fit_genes)
-    needed = _DENSE_COPIES * 4 * n_values
-    if len(job.batches.names) > 2 and not job.order:
+def _fit_bytes(job: Job) -> int:
+    """The size of the fit's genes as they are stored, judged by the first block."""
+    span = job.values.spans[0]
+    block = job.values.columns(job.fit_genes).read(span)
+    per_value = 8 if sparse.issparse(block) else 4
+    return per_value * n_stored(block) * job.values.shape[0] // (span.stop - span.start)
+
+
+def holds_fit_values(job: Job) -> bool:
+    """The field method reads them only a few times, so it can leave large ones where they are."""
+    return job.options.method != "field" or _fit_bytes(job) <= min(2**30, job.options.memory // 8)
+
+
+def _method_bytes(job: Job) -> tuple[int, int]:
+    """What a method needs while it merges, and what of that it keeps to the end."""
+    n_cells, n_genes, n_batches = job.values.shape[0], len(job.fit_genes), len(job.batches.names)
+    if job.options.method != "scituna":
+        sample = 4 * min(n_cells, MAX_FITTED_CELLS) * n_genes
+        per_cell, per_batch = _LINEAR_METHODS[job.options.method]
+        kept = per_cell * n_cells + n_batches * (per_batch + 400 * n_genes)
+        return kept + 2 * sample, kept
+    n_values = n_cells * n_genes
+    needed = _DENSE_COPIES * 4 * n_values + 40 * min(n_cells, n_genes) ** 2
+    if n_batches > 2 and not job.order:
         needed += _TRANSPORT_BYTES_PER_PAIR * min(_largest_merge(job), MAX_EXACT_PAIRS)
     if job.options.needs_r:
         needed += _R + _R_BYTES_PER_VALUE * n_values + _R_BYTES_PER_PAIR * _largest_merge(job)
-    return needed
+    return needed, 4 * n_values
 
 
 def memory_needed(job: Job, *, holds_result: bool) -> int:
     """Peak bytes of all processes. `holds_result` if the corrected matrix is not streamed."""
     n_cells, n_genes = job.values.shape[0], len(job.fit_genes)
-    held = sum(8 * n_stored(m) for m in matrices_of(job.adata).values() if in_memory(m))
+    held = sum(
+        n_stored(matrix) * (matrix.dtype.itemsize + 4 * sparse.issparse(matrix))
+        for matrix in matrices_of(job.adata).values()
+        if in_memory(matrix)
+    )
+    held += _fit_bytes(job) * holds_fit_values(job) + _ANNOTATION_BYTES_PER_CELL * n_cells
     fitted = min(n_cells, MAX_FITTED_CELLS)
     embedding = 4 * (fitted * n_genes + 3 * min(fitted, n_genes) ** 2)
+    embedding += 8 * n_cells * job.options.n_comps
     output = 4 * n_cells * len(job.returned_genes)
-    output = output if holds_result else min(output, 2 * PANEL_BYTES)
+    output = output if holds_result else min(output, PANEL_BYTES)
     fixed = _PYTHON + _PER_THREAD * min(job.options.threads, 1 + n_cells // 1000)
-    return fixed + held + max(_method_bytes(job), embedding + output + 4 * n_cells * n_genes)
+    merging, kept = _method_bytes(job)
+    return fixed + held + max(merging, kept + embedding + output)
 
 
 def check_memory(job: Job, *, holds_result: bool) -> int:
@@ -67,11 +97,14 @@ def check_memory(job: Job, *, holds_result: bool) -> int:
     native = replace(job, options=replace(options, anchors="native"))
     fewer = replace(native, fit_genes=job.fit_genes[:500], returned_genes=job.fit_genes[:500])
     with_native = ' with anchors="native"' if options.needs_r else ""
+    field = replace(job, options=replace(options, method="field"))
     alternatives = {
         'anchors="native" (--anchors native)': memory_needed(native, holds_result=holds_result),
         f"the command line{with_native}, which writes the result a block at a time": (
             memory_needed(native, holds_result=False)
         ),
+        'method="field" (--method field)': memory_needed(field, holds_result=holds_result),
+        'method="field" on the command line': memory_needed(field, holds_result=False),
         f"n_top_genes=500{with_native}": memory_needed(fewer, holds_result=holds_result),
     }
     remedies = [

@@ -9,10 +9,12 @@ import scipy.linalg
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from .._blocks import Array
+from .._errors import NoAnchorsError
 from .._parallel import parallel_map
 from .neighbors import nearest, row_norms, unit_rows
 from .pca import column_means, gram_matrix
 
+_MIN_VARYING_GENES = 3
 _Z_CAP = 10
 _FILTER_NEIGHBORS = 200
 _FILTER_GENES = 200
@@ -42,9 +44,16 @@ class AnchorSizes:
 AnchorFinder: TypeAlias = Callable[[Array, Array, AnchorSizes], Callable[[], Array]]
 
 
-def varying_genes(query: Array, reference: Array) -> Array:
-    """The genes that vary in both batches."""
-    return np.flatnonzero((np.ptp(query, axis=0) > 0) & (np.ptp(reference, axis=0) > 0))
+def varies(values: Array) -> Array:
+    return np.ptp(values, axis=0) > 0
+
+
+def count_varying(in_query: Array, in_reference: Array) -> int:
+    """How many genes vary on both sides. With too few, no method has anything to go on."""
+    count = int((in_query & in_reference).sum())
+    if count < _MIN_VARYING_GENES:
+        raise NoAnchorsError(f"only {count} of the fit's genes vary in both.")
+    return count
 
 
 @dataclass(frozen=True)
@@ -129,7 +138,7 @@ def _shared_neighbors(left: Array, right: Array) -> Array:
 
 def native_anchors(query: Array, reference: Array, sizes: AnchorSizes) -> Array:
     """Rows of (query cell, reference cell): the anchors that Seurat scores above 0."""
-    genes = varying_genes(query, reference)
+    genes = np.flatnonzero(varies(query) & varies(reference))
     batches = parallel_map(lambda values: _standardise(values, genes), [query, reference])
     vectors = _canonical_vectors(batches[0], batches[1], sizes.dims)
     loadings = sum(

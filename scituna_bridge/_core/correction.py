@@ -9,6 +9,7 @@ from scipy import sparse
 
 from .._blocks import Array, Blocks, Matrix, dense
 from .neighbors import row_norms
+from .pca import column_sums
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,10 @@ class Corrected:
 
         return (self.values if rows is None else self.values.rows(rows)).transform(corrected)
 
+    def scaled(self, share: float) -> "Corrected":
+        moves = self.moves if share == 1 else [share * each for each in self.moves]
+        return Corrected(self.values, self.corrections, moves)
+
     def project(self, axes: Array) -> Array:
         """The corrected values times `axes`, without forming them."""
         projected = self.values.transform(lambda _, block: block @ axes, axes.shape[1])
@@ -80,10 +85,7 @@ class Corrected:
         return Corrected(projected, self.corrections, moves).blocks().to_array()
 
     def mean(self) -> Array:
-        def total(_: slice, block: Matrix) -> Array:
-            return np.ones(block.shape[0]) @ block
-
-        sums = sum(self.values.map(total), np.zeros(self.values.shape[1]))
+        sums = column_sums(self.values)
         for correction, moves in zip(self.corrections, self.moves, strict=True):
             usage = np.ones(len(correction.rows)) @ correction.weights
             sums += np.einsum("i,ij->j", usage, moves)

@@ -1,7 +1,7 @@
 """The merge loop that all methods share: join two groups of cells until one is left."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -41,14 +41,14 @@ class Merged(Generic[State]):
     aligned: Array  # the rows, on either side, that had a counterpart
     n_anchors: int
     details: Mapping[str, Any]  # further columns of the merge table
-    shrunk: Mapping[str, int]  # the sizes that had to be less than was asked
+    sizes: Mapping[str, tuple[int, int]]  # as used, and as asked for
 
 
 class Method(Protocol[State]):
     def start(self, batches: Sequence[Array]) -> Sequence[State]:
         """The state of each batch, given its rows."""
 
-    def planner(self, states: Mapping[str, State]) -> Planner[State]:
+    def planner(self, states: Mapping[str, State], fixed: str | None) -> Planner[State]:
         """The method's own order of merging."""
 
     def merge(self, query: Group[State], reference: Group[State]) -> Merged[State]:
@@ -60,6 +60,15 @@ class Fit:
     corrected: Corrected
     aligned: Array
     merges: list[dict[str, Any]]
+    strength: float = 1
+
+    def weakened(self, strength: float) -> "Fit":
+        """With this share of every cell's shift."""
+        return Fit(self.corrected.scaled(strength), self.aligned, self.merges, strength)
+
+    def correct(self, values: Blocks) -> Corrected:
+        """Other genes of the same cells."""
+        return replay(self.corrected.corrections, values).scaled(self.strength)
 
 
 def _merge_names(batches: Sequence[str]) -> list[str]:
@@ -69,54 +78,35 @@ def _merge_names(batches: Sequence[str]) -> list[str]:
     return [f"{stem}{step}" for step in range(1, len(batches))]
 
 
-def _table_row(
-    query: Group[State], reference: Group[State], merged: Merged[State]
-) -> dict[str, Any]:
-    shrunk = ", ".join(f"{name}={size}" for name, size in merged.shrunk.items())
-    notes = [f"shrunk to fit: {shrunk}"] if shrunk else []
+def _notes(merged: Merged[State]) -> str:
+    shrunk = [f"{name}={used}" for name, (used, asked) in merged.sizes.items() if used < asked]
+    notes = [f"shrunk to fit: {', '.join(shrunk)}"] if shrunk else []
     if merged.n_anchors < _FEW_ANCHORS:
         notes.append(f"few anchors: {merged.n_anchors}")
-    if notes:
-        log.warning("%s onto %s: %s", query.describe(), reference.describe(), "; ".join(notes))
-    return {
-        "n_query": len(query.rows),
-        "n_reference": len(reference.rows),
-        "n_anchors": merged.n_anchors,
-        "n_aligned": int(np.isin(query.rows, merged.aligned).sum()),
-        **merged.details,
-        "note": "; ".join(notes),
-    }
+    return "; ".join(notes)
 
 
-def merge_batches(
-    method: Method[State],
-    values: Blocks,
-    batches: Mapping[str, Array],
-    *,
-    fixed: str | None = None,
-    order: Sequence[str] | None = None,
-    announce: Callable[[str], None] = log.info,
-) -> Fit:
-    """Merge `batches` (names and rows), in `order` or cheapest first. `fixed` never moves."""
-    names = list(order or batches)
-    groups = [
-        Group(name, (name,), batches[name], state)
-        for name, state in zip(
-            names, method.start([batches[name] for name in names]), strict=True
-        )
-    ]
-    planner = InOrder(order) if order else method.planner({each.name: each.state for each in groups})
-    fixed = planner.root if fixed is None else fixed
-    aligned = np.zeros(values.shape[0], dtype=bool)
-    corrections, moves, table = [], [], []
+class Ledger:
+    """Runs merges and keeps what each leaves."""
 
-    for name in _merge_names(names):
-        pair, cost = planner.pick({group.name: group.state for group in groups})
-        query, reference = sorted(
-            (group for group in groups if group.name in pair),
-            key=lambda group: (fixed in group.batches, len(group.rows), group.rows.min()),
-        )
-        announce(
+    def __init__(self, values: Blocks, announce: Callable[[str], None]) -> None:
+        self._values, self._announce = values, announce
+        self._aligned = np.zeros(values.shape[0], dtype=bool)
+        self._corrections: list[Correction] = []
+        self._moves: list[Array] = []
+        self._table: list[dict[str, Any]] = []
+
+    def merge(
+        self,
+        method: Method[State],
+        name: str,
+        query: Group[State],
+        reference: Group[State],
+        cost: float = np.nan,
+        positions: Array | None = None,
+    ) -> Group[State]:
+        """`positions` are the sorted rows that the method was given, if it was not given all."""
+        self._announce(
             f"Moving {query.name!r} ({len(query.rows):,} cells) "
             f"onto {reference.name!r} ({len(reference.rows):,})"
         )
@@ -128,14 +118,68 @@ def merge_batches(
                 "Check that they hold the same kind of data, or leave one out."
             ) from None
 
+        if note := _notes(merged):
+            log.warning("%s onto %s: %s", query.describe(), reference.describe(), note)
+        at = np.arange(len(self._aligned)) if positions is None else positions
+        aligned = np.zeros(len(at), dtype=bool)
         aligned[merged.aligned] = True
-        corrections.append(merged.correction)
-        moves += [] if merged.moves is None else [merged.moves]
-        roles = {"merge": name, "query": query.name, "reference": reference.name, "cost": cost}
-        table.append(roles | _table_row(query, reference, merged))
+        self._aligned[at[aligned]] = True
+        found = merged.correction
+        self._corrections.append(replace(found, rows=at[found.rows], support=at[found.support]))
+        self._moves += [] if merged.moves is None else [merged.moves]
+        self._table.append(
+            {
+                "merge": name,
+                "query": query.name,
+                "reference": reference.name,
+                "cost": cost,
+                "n_query": len(query.rows),
+                "n_reference": len(reference.rows),
+                "n_anchors": merged.n_anchors,
+                "n_aligned": int(aligned[query.rows].sum()),
+                **merged.details,
+                **{size: used for size, (used, _) in merged.sizes.items()},
+                "note": note,
+            }
+        )
         rows = np.concatenate([query.rows, reference.rows])
-        composite = Group(name, query.batches + reference.batches, rows, merged.state)
-        groups = [composite, *(group for group in groups if group.name not in pair)]
+        return Group(name, query.batches + reference.batches, rows, merged.state)
 
-    corrected = Corrected(values, corrections, moves) if moves else replay(corrections, values)
-    return Fit(corrected, aligned, table)
+    def fit(self) -> Fit:
+        if self._moves:
+            corrected = Corrected(self._values, self._corrections, self._moves)
+        else:
+            corrected = replay(self._corrections, self._values)
+        return Fit(corrected, self._aligned, self._table)
+
+
+def merge_batches(
+    method: Method[State],
+    values: Blocks,
+    batches: Mapping[str, Array],
+    *,
+    fixed: str | None = None,
+    order: Sequence[str] | None = None,
+    announce: Callable[[str], None] = log.info,
+) -> Fit:
+    """Merge `batches` (names and rows), in `order` or the method's own. `fixed` never moves."""
+    groups = [
+        Group(name, (name,), batches[name], state)
+        for name, state in zip(batches, method.start(list(batches.values())), strict=True)
+    ]
+    planner = InOrder(order) if order else method.planner(_states(groups), fixed)
+    fixed = planner.root if fixed is None else fixed
+    ledger = Ledger(values, announce)
+    for name in _merge_names(list(batches)):
+        pair, cost = planner.pick(_states(groups))
+        query, reference = sorted(
+            (group for group in groups if group.name in pair),
+            key=lambda group: (fixed in group.batches, len(group.rows), group.rows.min()),
+        )
+        others = [group for group in groups if group.name not in pair]
+        groups = [ledger.merge(method, name, query, reference, cost), *others]
+    return ledger.fit()
+
+
+def _states(groups: Sequence[Group[State]]) -> dict[str, State]:
+    return {group.name: group.state for group in groups}

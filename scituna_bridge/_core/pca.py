@@ -6,7 +6,7 @@ import numpy as np
 import scipy.linalg
 from scipy.sparse.linalg import eigsh
 
-from .._blocks import Array
+from .._blocks import Array, Blocks
 from .._parallel import parallel_imap, parallel_map, split
 
 
@@ -19,6 +19,11 @@ def sample_rows(n_rows: int, limit: int, seed: int) -> Array:
 
 def column_means(values: Array) -> Array:
     return values.mean(axis=0, dtype=np.float64).astype(values.dtype)
+
+
+def column_sums(values: Blocks) -> Array:
+    parts = values.map(lambda _, block: np.ones(block.shape[0]) @ block)
+    return sum(parts, np.zeros(values.shape[1]))
 
 
 def row_blocks(n_rows: int, most: int = 2048) -> list[slice]:

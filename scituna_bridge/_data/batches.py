@@ -74,16 +74,22 @@ def column_of(table: pd.DataFrame, key: Any, what: str = "cell annotation") -> p
 
 
 def _codes(obs: pd.DataFrame, key: str) -> tuple[Array, list[Any]]:
-    codes, levels = pd.factorize(column_of(obs, key))
-    labels = levels.tolist()
-    blank = [at for at, label in enumerate(labels) if not str(label).strip()]
-    missing = (codes < 0) | np.isin(codes, blank)
+    codes, labels = label_codes(obs, key)
+    missing = codes < 0
     if missing.any():
         raise InputError(
             f"{missing.sum():,} of {len(obs):,} cells have no batch in column {key!r}; the first "
             f"is {obs.index[missing][0]!r}. Give them one or drop them."
         )
     return codes, labels
+
+
+def label_codes(obs: pd.DataFrame, key: str) -> tuple[Array, list[Any]]:
+    """Each cell's position in the column's list of values, or -1 where it is missing or blank."""
+    codes, levels = pd.factorize(column_of(obs, key))
+    labels = levels.tolist()
+    blank = [at for at, label in enumerate(labels) if not str(label).strip()]
+    return np.where(np.isin(codes, blank), -1, codes), labels
 
 
 def batch_keys(batch_key: str | Sequence[str]) -> list[str]:
@@ -123,7 +129,12 @@ def find_batches(obs: pd.DataFrame, batch_key: str | Sequence[str]) -> Batches:
             f"Column {column} has {len(names):,} different values; at most {MAX_BATCHES:,} "
             "batches are taken. Check that it is the batch column."
         )
-    sizes = np.bincount(batches.codes)
+    check_sizes(batches)
+    return batches
+
+
+def check_sizes(batches: Batches) -> None:
+    names, sizes = batches.names, np.bincount(batches.codes)
     small = np.flatnonzero(sizes < MIN_CELLS)
     if len(small):
         others = f" So is {listing(names[at] for at in small[1:])}." if len(small) > 1 else ""
@@ -131,4 +142,3 @@ def find_batches(obs: pd.DataFrame, batch_key: str | Sequence[str]) -> Batches:
             f"Batch {names[small[0]]!r} is too small: it has {sizes[small[0]]} cells, and at "
             f"least {MIN_CELLS} are needed.{others} Drop it or join it to another batch."
         )
-    return batches

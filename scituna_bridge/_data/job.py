@@ -10,7 +10,7 @@ from .._blocks import Array, Blocks
 from .._errors import InputError
 from .._log import log
 from .._options import Options
-from .batches import Batches, batch_keys, find_batches
+from .batches import Batches, batch_keys, find_batches, label_codes
 from .expression import log_expression
 from .genes import MIN_GENES, masked_genes, requested_genes
 from .variable_genes import variable_genes
@@ -28,15 +28,21 @@ class Job:
     returned_genes: Array
     reference: str | None
     order: list[str] | None
+    labels: Array | None  # a number for each cell's type, -1 where it is unknown
     cells: Array | None = None  # the rows of `adata` in the job, if not all
 
     def pair(self, names: Sequence[str]) -> "Job":
         """The job of two batches alone, on the genes chosen over all."""
         cells, batches = self.batches.subset(names)
         reference = self.reference if self.reference in names else None
-        values = self.values.rows(cells)
         return replace(
-            self, batches=batches, values=values, reference=reference, order=None, cells=cells
+            self,
+            batches=batches,
+            values=self.values.rows(cells),
+            reference=reference,
+            order=None,
+            labels=None if self.labels is None else self.labels[cells],
+            cells=cells,
         )
 
 
@@ -57,6 +63,7 @@ def prepare(adata: AnnData, batch_key: str | Sequence[str], options: Options) ->
     batches = find_batches(adata.obs, batch_key)
     reference = None if options.reference is None else batches.find(options.reference, "reference")
     order = None if options.merge_order is None else batches.find_order(options.merge_order)
+    labels = None if options.label_key is None else label_codes(adata.obs, options.label_key)[0]
     masked = None if options.mask_var is None else masked_genes(adata.var, options.mask_var)
     requested = requested_genes(adata.var, options.genes)
     log.info(f"{adata.n_obs:,} cells in {len(batches.names):,} batches, {adata.n_vars:,} genes")
@@ -81,4 +88,5 @@ def prepare(adata: AnnData, batch_key: str | Sequence[str], options: Options) ->
         returned_genes=fit_genes if requested is None else requested,
         reference=reference,
         order=order,
+        labels=labels,
     )

@@ -11,8 +11,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import __version__
-from .._blocks import Array, Blocks
-from .._core.correction import replay
+from .._blocks import Array, Blocks, Matrix
 from .._core.embedding import Embedding
 from .._core.merge import Fit
 from .._options import SPECS
@@ -54,6 +53,16 @@ def _parameters(job: Job) -> dict[str, Any]:
     return {name: value for name, value in params.items() if value is not None}
 
 
+def describe(params: Mapping[str, Any], fit: Fit, versions: Mapping[str, str]) -> dict[str, Any]:
+    """What a result keeps in `uns`."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "params": dict(params),
+        "versions": _versions() | dict(versions),
+        "merges": pd.DataFrame(fit.merges),
+    }
+
+
 def _versions() -> dict[str, str]:
     libraries = {name: version(name) for name in ("anndata", "numpy", "scipy", "scikit-learn")}
     return {"scituna_bridge": __version__, "python": platform.python_version(), **libraries}
@@ -74,12 +83,7 @@ def annotate(target: AnnData, genes: Array, job: Job, outcome: Outcome) -> None:
     target.var[f"{stem}_used"] = used
     target.obs[f"{stem}_aligned"] = fit.aligned
     target.obs[f"{stem}_shift"] = fit.corrected.distances_moved()
-    target.uns[stem] = {
-        "format_version": FORMAT_VERSION,
-        "params": _parameters(job),
-        "versions": _versions() | dict(outcome.versions),
-        "merges": pd.DataFrame(fit.merges),
-    }
+    target.uns[stem] = describe(_parameters(job), fit, outcome.versions)
 
 
 def _corrected_panels(job: Job, fit: Fit) -> Panels:
@@ -89,18 +93,24 @@ def _corrected_panels(job: Job, fit: Fit) -> Panels:
         return Panels(shape, [slice(0, len(genes))], lambda _: fit.corrected.blocks())
 
     def compute(span: slice) -> Blocks:
-        return replay(fit.corrected.corrections, job.values.columns(genes[span])).blocks()
+        return fit.correct(job.values.columns(genes[span])).blocks()
 
     bytes_per_gene = 4 * sum(len(moves) for moves in fit.corrected.moves)
     return Panels(shape, split(len(genes), PANEL_BYTES // bytes_per_gene), compute)
 
 
-def build_result(job: Job, outcome: Outcome) -> Streamed:
-    matrices = matrices_of(job.adata)
+def kept_matrices(adata: AnnData, layer: str | None, kind: str) -> dict[str, Matrix]:
+    """The layers and raw, with X as the counts layer if it holds counts and that name is free."""
+    matrices = matrices_of(adata)
     original = matrices.pop("X", None)
     if original is not None and "layers/counts" not in matrices:
-        if job.kind == "counts" if job.options.layer is None else holds_counts(original):
+        if kind == "counts" if layer is None else holds_counts(original):
             matrices["layers/counts"] = original
+    return matrices
+
+
+def build_result(job: Job, outcome: Outcome) -> Streamed:
+    matrices = kept_matrices(job.adata, job.options.layer, job.kind)
     result = carry_over(job.adata, matrices, job.cells, job.returned_genes)
     annotate(result.adata, job.returned_genes, job, outcome)
     result.matrices["X"] = _corrected_panels(job, outcome.fit)

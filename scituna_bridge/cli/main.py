@@ -12,7 +12,19 @@ from .. import __version__
 from .._errors import NotEnoughMemoryError, ScitunaError
 
 # Each is a module here with `add_arguments(parser)` and `run(args)`. Its docstring is its help.
-COMMANDS = ("integrate", "embed", "pairwise", "simulate", "doctor")
+COMMANDS = (
+    "integrate",
+    "embed",
+    "pairwise",
+    "map",
+    "evaluate",
+    "report",
+    "convert",
+    "sample",
+    "join",
+    "simulate",
+    "doctor",
+)
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -10,7 +10,7 @@ from scipy import sparse
 from ..._blocks import Array, Blocks
 from ..._errors import NoAnchorsError
 from ..._options import Options
-from ..anchors import AnchorFinder, AnchorSizes, varying_genes
+from ..anchors import AnchorFinder, AnchorSizes, count_varying, varies
 from ..correction import Correction
 from ..merge import Group, Merged
 from ..merge_order import CheapestFirst
@@ -21,8 +21,6 @@ from .diffusion import Diffusion
 from .graph import build_graph, edge_budgets
 from .transport import transport_bound, transport_cost
 from .weights import align, neighbor_weights, usual_n_neighbors
-
-_MIN_VARYING_GENES = 3
 
 
 class Cells:
@@ -95,7 +93,7 @@ class Scituna:
     def start(self, batches: Sequence[Array]) -> list[Cells]:
         return [Cells(self.values.rows(rows).to_array(), self.options) for rows in batches]
 
-    def planner(self, states: Mapping[str, Cells]) -> CheapestFirst[Cells]:
+    def planner(self, states: Mapping[str, Cells], fixed: str | None) -> CheapestFirst[Cells]:
         return CheapestFirst(self)
 
     def cost(self, first: Cells, second: Cells) -> float:
@@ -107,9 +105,7 @@ class Scituna:
     def merge(self, query: Group[Cells], reference: Group[Cells]) -> Merged[Cells]:
         options = self.options
         moving, still = query.state.values, reference.state.values
-        n_varying = len(varying_genes(moving, still))
-        if n_varying < _MIN_VARYING_GENES:
-            raise NoAnchorsError(f"only {n_varying} of the fit's genes vary in both.")
+        n_varying = count_varying(varies(moving), varies(still))
         sizes = AnchorSizes.fitting(min(len(moving), len(still)), n_varying)
         wait_for_anchors = self.find_anchors(moving, still, sizes)
 
@@ -136,7 +132,6 @@ class Scituna:
             moves=shifts,
             aligned=np.r_[query.rows[pair.anchors[:, 0]], reference.rows[pair.anchors[:, 1]]],
             n_anchors=len(pair.anchors),
-            details={"n_unreached": pair.diffusion.n_unreached}
-            | {name: used for name, (used, _) in used_and_asked.items()},
-            shrunk={name: used for name, (used, asked) in used_and_asked.items() if used < asked},
+            details={"n_unreached": pair.diffusion.n_unreached},
+            sizes=used_and_asked,
         )

@@ -1,0 +1,1 @@
+"""BATMAN: cells follow the one-to-one matching of their batches' representatives."""

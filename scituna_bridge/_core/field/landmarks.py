@@ -1,0 +1,18 @@
+"""Samples of cells that depend on the cells alone: not on a seed, their order or their names."""
+
+import numpy as np
+
+from ..._blocks import Array, Blocks
+
+
+def cell_keys(values: Blocks) -> Array:
+    """Each cell's position along one fixed direction, unrelated to any gene programme."""
+    direction = np.random.default_rng(0).standard_normal(values.shape[1])
+    return np.concatenate(list(values.map(lambda _, block: block @ direction)))
+
+
+def evenly_spread(rows: Array, limit: int, keys: Array) -> Array:
+    """At most `limit` of `rows`, at equal steps in the order of their keys, and in that order."""
+    ordered = rows[np.argsort(keys[rows], kind="stable")]
+    count = min(limit, len(rows))
+    return ordered[((np.arange(count) + 0.5) * len(rows) / count).astype(np.intp)]

@@ -1,0 +1,36 @@
+"""Move new cells onto a finished result, and transfer its labels."""
+
+import argparse
+from pathlib import Path
+
+from .._log import log
+from .._options import MAP_OPTIONS
+from .inputs import add_inputs, add_r_class, batch_key_from, read_inputs
+from .options import add_options, add_output, options_from
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--onto", type=Path, required=True, metavar="RESULT", help="What integrate wrote."
+    )
+    add_output(parser, "The file for the new cells; its extension chooses the format.")
+    parser.add_argument("--label-key", metavar="KEY", help="A column of the result to transfer.")
+    add_r_class(parser)
+    add_inputs(parser)
+    add_options(parser, MAP_OPTIONS)
+    parser.set_defaults(method="field")
+
+
+def run(args: argparse.Namespace) -> None:
+    from .._api.engine import settings
+    from .._api.map_query import mapped
+    from .._io.formats import check_writable, read, write
+    from .._io.kinds import worker_for
+
+    options = options_from(args)
+    check_writable(args.output, args.force)
+    with worker_for(args.onto, args.output, *args.inputs), settings(options):
+        result = read(args.onto, backed=True)
+        data = mapped(read_inputs(args.inputs, args), result, batch_key_from(args), options)
+        log.info("Writing %s", args.output)
+        write(data, args.output, force=args.force, r_class=args.r_class)
