@@ -35,7 +35,7 @@ RUN --mount=type=secret,id=certificates,target=/etc/ssl/certs/ca-certificates.cr
         --python /opt/scituna --requirements /tmp/requirements.txt \
     && cd /opt/scituna/lib/python3.13/site-packages \
     && find . -type d -name tests -prune -exec rm -r {} + \
-    && rm -r pyarrow/include pyarrow/*flight* pyarrow/*substrait* \
+    && rm -r pyarrow/include pyarrow/*flight* \
     && strip --strip-debug ot/bsp/*.so \
     && python3 -m compileall -q -j 0 --invalidation-mode unchecked-hash .
 

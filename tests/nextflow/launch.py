@@ -61,7 +61,7 @@ def write_samplesheet(folder, samples):
         rows = csv.writer(file)
         rows.writerow(["sample", "path"])
         for number, (name, adata) in enumerate(samples.items()):
-            path = Path(f"run {number}", "donor's counts.h5ad")
+            path = Path(f"run {number}" + ("" if number else " $HOME"), "donor's counts.h5ad")
             (folder / path.parent).mkdir()
             stb.write(adata, folder / path)
             rows.writerow([name, path])

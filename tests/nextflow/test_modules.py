@@ -57,18 +57,24 @@ def test_nf_core_lint_passes_against_the_schemas(tmp_path):
     shutil.copytree(shared("nf-core-schemas"), repository)
     shutil.copytree(MODULES, repository / "modules/nf-core/scituna")
     (repository / ".nf-core.yml").write_text("repository_type: modules\norg_path: nf-core\n")
+    (repository / "tests/config").mkdir(parents=True)
+    (repository / "tests/config/main.nf").write_text("workflow {}\n")
+    (repository / "tests/config/nextflow.config").write_text("docker.registry = 'localhost'\n")
     git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@test.invalid"]
     for words in (["init", "--initial-branch=master"], ["add", "."], ["commit", "-m", "Modules"]):
         succeed(*git, *words)
+    # nf-core takes a remote that is a path for its own clone, and fetches in it.
+    clone = tmp_path / "clone"
+    succeed("git", "clone", repository, clone)
     env = {
         "PATH": f"{launcher().parent}{os.pathsep}{os.environ['PATH']}",
-        "NF_CORE_MODULES_REMOTE": repository.as_uri(),
+        "NF_CORE_MODULES_REMOTE": str(clone),
         "NFCORE_NO_VERSION_CHECK": "1",
         "COLUMNS": "200",
     } | dict.fromkeys(("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "NXF_HOME"), str(tmp_path / "home"))
     # The image is unpublished, so it is under none of nf-core's registries.
     lint = ["modules", "lint", "--all", "--fail-warned", "--registry", "localhost"]
-    said = succeed(NF_CORE / "nf-core", *lint, env=env, cwd=repository)
+    said = succeed(NF_CORE / "nf-core", *lint, env=env, cwd=clone)
     assert int(re.search(r"(\d+) Tests Passed", said)[1]) > 30 * len(list(MODULES.iterdir()))
 
     subworkflow = PIPELINE / "subworkflows/local/scituna/meta.yml"

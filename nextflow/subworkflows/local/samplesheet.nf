@@ -23,7 +23,23 @@ def readSamplesheet(sheet) {
     if (repeated) {
         error("${sheet} lists ${repeated.join(', ')} more than once. Give each file one row and a sample name of its own.")
     }
-    return samples
+    return samples.collect { meta, file -> [meta, stageable(file)] }
+}
+
+// Nextflow lets the shell expand these characters when it stages a file, so such a file is copied.
+def stageable(file) {
+    def expanded = /[$*?\[{]/
+    if (file.scheme != 'file' || !(file.toRealPath().toString() =~ expanded)) {
+        return file
+    }
+    def parts = java.nio.file.Files.walk(file.toRealPath()).toList()
+    def state = parts.collect { part -> "${part} ${part.size()} ${part.lastModified()}" }.sort().join().sha256()
+    def copy = workflow.workDir.resolve("inputs/${state}/${file.name.replaceAll(expanded, '_')}")
+    if (!copy.exists()) {
+        copy.parent.mkdirs()
+        file.toRealPath().copyTo(copy.resolveSibling('partial')).moveTo(copy)
+    }
+    return copy
 }
 
 // Nextflow's splitCsv does not read a doubled quote, which is how spreadsheets save one.

@@ -22,6 +22,7 @@ process SCITUNA_JOIN {
     scituna-bridge join \\
         ${files.collect { file -> quoted(file) }.join(' ')} \\
         --output=${quoted(prefix)}.h5ad \\
+        --n-jobs ${task.cpus} \\
         ${args}
     """
 

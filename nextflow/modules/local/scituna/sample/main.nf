@@ -27,6 +27,7 @@ process SCITUNA_SAMPLE {
         --output=${quoted(prefix)}.h5ad \\
         --batch-key=${quoted(batch_col)} \\
         --cells ${quoted(cells)} \\
+        --n-jobs ${task.cpus} \\
         ${args} \\
         ${args2}
     """
