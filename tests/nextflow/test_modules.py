@@ -31,12 +31,14 @@ def test_copied_modules_emit_what_scdownstream_expects(tmp_path):
     (tmp_path / "out").mkdir()
     nextflow(tmp_path, profile="podman", script=script)
 
-    result = stb.read(tmp_path / "out/embedded.zarr")
+    name = 'it\'s "$HOME" $(touch ran)'
+    assert relative_error(stb.read(tmp_path / f"out/{name}.zarr").X, cells.X) == 0
+    result = stb.read(tmp_path / f"out/{name}.h5ad")
     assert relative_error(result.X, cells.X) == 0
     stb.embed(cells, batch_key="donor's $id", anchors="native", n_jobs=1)
     assert relative_error(result.obsm["X_emb"][:, :10], cells.obsm["X_scituna"][:, :10]) < 1e-3
 
-    parquet = 'X_it\'s "$HOME" $(touch ran).parquet'
+    parquet = f"X_{name}.parquet"
     show = "import pandas, sys; pandas.read_parquet(sys.argv[1]).to_csv(sys.stdout, header=False)"
     text = podman("python", "-c", show, f"/out/{parquet}", options=[f"-v={tmp_path}/out:/out:ro"])
     rows = np.array([line.split(",") for line in text.splitlines()])
