@@ -12,10 +12,11 @@ workflow {
 
     SCITUNA(ch_samples, params.mode, text(params.batch_key), text(params.label_key), text(params.reference), params.cells)
 
-    SCITUNA.out.h5ad
-        .filter { meta, _h5ad -> meta.pair }
-        .map { meta, h5ad -> (meta.pair + h5ad.name).collect { value -> tsvField(value) }.join('\t') }
-        .collectFile(name: 'pairs.tsv', seed: 'batch_a\tbatch_b\tfile', sort: true, newLine: true, storeDir: "${params.outdir}/pairs")
+    if (params.mode == 'pairwise') {
+        SCITUNA.out.h5ad
+            .map { meta, h5ad -> (meta.pair + h5ad.name).collect { value -> tsvField(value) }.join('\t') }
+            .collectFile(name: 'pairs.tsv', seed: 'batch_a\tbatch_b\tfile', sort: true, newLine: true, storeDir: "${params.outdir}/pairs")
+    }
 
     channel.topic('versions')
         .unique()
