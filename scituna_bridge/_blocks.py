@@ -75,7 +75,8 @@ class Blocks:
     @staticmethod
     def stacked(parts: Sequence["Blocks"]) -> "Blocks":
         """One below the other."""
-        sources, offset = {}, 0
+        sources: dict[tuple[int, int], tuple[Blocks, slice]] = {}
+        offset = 0
         for part in parts:
             sources |= {(offset + at.start, offset + at.stop): (part, at) for at in part.spans}
             offset += part.shape[0]

@@ -125,6 +125,9 @@ class Options:
     smoothing: float = _batman(
         0.5, float, "A cell weighs a representative by exp(-smoothing × distance).", low=0
     )
+    shrink: bool = _batman(
+        True, bool, "Draw each pair's displacement towards the common one by its sampling noise."
+    )
     space: str = _batman(
         "genes", str, "Where distances and correlations are taken.", choices=("genes", "pcs")
     )

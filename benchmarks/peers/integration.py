@@ -8,6 +8,7 @@ import contextlib
 import io
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -26,15 +27,24 @@ def uncorrected(adata: AnnData) -> np.ndarray:
     return dense(adata.X)
 
 
-def seurat(adata: AnnData) -> np.ndarray:
+def seurat_on_each(adatas: Sequence[AnnData]) -> list[np.ndarray]:
+    """In one R process, so that Seurat loads once."""
     with tempfile.TemporaryDirectory() as folder:
-        source, output = write_for_r(adata, Path(folder, "in.bin")), Path(folder, "out.bin")
-        command = ["Rscript", PEERS / "seurat.R", "integrate", source, output]
+        sources = [write_for_r(each, Path(folder, str(at))) for at, each in enumerate(adatas)]
+        command = ["Rscript", PEERS / "seurat.R", "save", *sources]
         run = subprocess.run(command, capture_output=True, text=True)
         if run.returncode:
             raise RuntimeError(f"Seurat failed:\n{run.stderr[-2000:]}")
-        values = np.fromfile(output, np.float32).reshape(adata.shape)
-    return values[np.argsort(order_for_r(adata))]
+        return [
+            np.fromfile(f"{source}.out", np.float32).reshape(each.shape)[
+                np.argsort(order_for_r(each))
+            ]
+            for source, each in zip(sources, adatas, strict=True)
+        ]
+
+
+def seurat(adata: AnnData) -> np.ndarray:
+    return seurat_on_each([adata])[0]
 
 
 def harmony(adata: AnnData, scaled: bool = False) -> np.ndarray:
@@ -49,16 +59,17 @@ def harmony(adata: AnnData, scaled: bool = False) -> np.ndarray:
     return np.asarray(harmonypy.run_harmony(components, adata.obs, "batch", verbose=False).Z_corr)
 
 
-def scanorama(adata: AnnData) -> np.ndarray:
+def scanorama(adata: AnnData, genes: bool = False) -> np.ndarray:
+    """Its embedding or, with `genes`, its corrected expression."""
     import scanorama
 
     groups = list(adata.obs.groupby("batch", observed=True).indices.values())
-    genes = [f"g{number}" for number in range(adata.n_vars)]
+    # Scanorama sorts the genes by name.
+    names = [[f"g{number:07}" for number in range(adata.n_vars)]] * len(groups)
+    run = scanorama.correct if genes else scanorama.integrate
     with contextlib.redirect_stdout(io.StringIO()):
-        parts, _ = scanorama.integrate(
-            [adata.X[rows] for rows in groups], [genes] * len(groups), verbose=0
-        )
-    return np.vstack(parts)[np.argsort(np.concatenate(groups))]
+        parts, _ = run([adata.X[rows] for rows in groups], names, verbose=0)
+    return np.vstack([dense(part) for part in parts])[np.argsort(np.concatenate(groups))]
 
 
 def combat(adata: AnnData) -> np.ndarray:

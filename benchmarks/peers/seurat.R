@@ -1,39 +1,45 @@
-# Usage: Rscript seurat.R anchors|integrate INPUT [OUTPUT]
+# Usage: Rscript seurat.R anchors|integrate|save INPUT...
 #   anchors:   only the call that SCITUNA makes.
 #   integrate: Seurat's own CCA integration, on its defaults.
-# INPUT comes from datasets.write_for_r. OUTPUT is float32, cell after cell in the same order.
+#   save:      that, written to INPUT.out as float32, cell after cell in the input's order.
+# Each INPUT comes from datasets.write_for_r.
 args <- commandArgs(trailingOnly = TRUE)
 invisible(loadNamespace("Seurat"))
 options(future.globals.maxSize = Inf)
 
-input <- file(args[2], "rb")
-sizes <- readBin(input, "integer", 2)
-genes <- paste0("g", seq_len(sizes[2]))
-batches <- lapply(seq_len(sizes[1]), function(batch) {
-  shape <- readBin(input, "integer", 2)
-  starts <- readBin(input, "integer", shape[1] + 1)
-  rows <- readBin(input, "integer", shape[2])
-  values <- methods::new(
-    methods::getClass("dgCMatrix", where = asNamespace("Matrix")),
-    p = starts, i = rows, x = readBin(input, "double", shape[2]), Dim = c(sizes[2], shape[1]),
-    Dimnames = list(genes, paste0("b", batch, "c", seq_len(shape[1])))
-  )
-  SeuratObject::CreateSeuratObject(SeuratObject::CreateAssayObject(counts = values))
-})
-close(input)
+read_batches <- function(path) {
+  input <- file(path, "rb")
+  on.exit(close(input))
+  sizes <- readBin(input, "integer", 2)
+  lapply(seq_len(sizes[1]), function(batch) {
+    shape <- readBin(input, "integer", 2)
+    starts <- readBin(input, "integer", shape[1] + 1)
+    rows <- readBin(input, "integer", shape[2])
+    values <- methods::new(
+      methods::getClass("dgCMatrix", where = asNamespace("Matrix")),
+      p = starts, i = rows, x = readBin(input, "double", shape[2]), Dim = c(sizes[2], shape[1]),
+      Dimnames = list(paste0("g", seq_len(sizes[2])), paste0("b", batch, "c", seq_len(shape[1])))
+    )
+    SeuratObject::CreateSeuratObject(SeuratObject::CreateAssayObject(counts = values))
+  })
+}
 
-if (args[1] == "anchors") {
-  found <- Seurat::FindIntegrationAnchors(
-    batches, anchor.features = genes, dims = 1:30, nn.method = "rann", verbose = FALSE
-  )
-} else {
+for (path in args[-1]) {
+  batches <- read_batches(path)
+  genes <- rownames(batches[[1]])
+  if (args[1] == "anchors") {
+    found <- Seurat::FindIntegrationAnchors(
+      batches, anchor.features = genes, dims = 1:30, nn.method = "rann", verbose = FALSE
+    )
+    next
+  }
   found <- Seurat::FindIntegrationAnchors(batches, anchor.features = genes, verbose = FALSE)
   # Seurat stops when a batch has fewer anchored cells than k.weight; users then lower it.
   k_weight <- min(100, min(vapply(batches, ncol, 0)) %/% 2)
   integrated <- Seurat::IntegrateData(found, k.weight = k_weight, verbose = FALSE)
-  if (length(args) > 2) {
+  if (args[1] == "save") {
     values <- methods::slot(integrated[["integrated"]], "data")
     cells <- unlist(lapply(batches, colnames))
-    writeBin(as.vector(as.matrix(values[genes, cells])), args[3], size = 4)
+    writeBin(as.vector(as.matrix(values[genes, cells])), paste0(path, ".out"), size = 4)
   }
 }

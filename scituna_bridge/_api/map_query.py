@@ -107,7 +107,11 @@ def mapped(
         adata.obs[f"{stem}_label"] = pd.Categorical.from_codes(winners, labels)
         adata.obs[f"{stem}_confidence"] = (shares * familiarity[cells]).astype(np.float32)
     params = {"method": "field", "mapped": True, "values": expression.kind, "key_added": stem}
-    optional = {"layer": options.layer, "label_key": label_key, "strength": options.strength}
+    optional: dict[str, Any] = {
+        "layer": options.layer,
+        "label_key": label_key,
+        "strength": options.strength,
+    }
     optional["batch_key"] = None if batches.labels == ["new"] else batch_key
     params |= {name: value for name, value in optional.items() if value is not None}
     adata.uns[stem] = describe(params, fit, {})

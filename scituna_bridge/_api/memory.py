@@ -15,7 +15,9 @@ from .._errors import NotEnoughMemoryError
 from .._resources import format_size
 from .._streamed import matrices_of
 
-# Fitted to the peaks that benchmarks/scituna_speed.py measures.
+MAX_HELD_BYTES = 2**30
+
+# Fitted to the peaks that the benchmarks measure.
 _PYTHON = 350 * 2**20
 _PER_THREAD = 50 * 2**20
 _R = 600 * 2**20
@@ -48,7 +50,9 @@ def _fit_bytes(job: Job) -> int:
 
 def holds_fit_values(job: Job) -> bool:
     """The field method reads them only a few times, so it can leave large ones where they are."""
-    return job.options.method != "field" or _fit_bytes(job) <= min(2**30, job.options.memory // 8)
+    return job.options.method != "field" or _fit_bytes(job) <= min(
+        MAX_HELD_BYTES, job.options.memory // 8
+    )
 
 
 def _method_bytes(job: Job) -> tuple[int, int]:

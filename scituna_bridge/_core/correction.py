@@ -98,7 +98,7 @@ class Corrected:
         if max(map(len, moves)) < n_genes / 4 and np.bincount(rows).max() == 1:
             # No cell moves twice, so each merge's moves can be turned into a space of their own.
             n_genes = max(map(len, moves))
-            factors = [np.linalg.qr(each.T, mode="r").T for each in moves]
+            factors = [np.transpose(np.linalg.qr(each.T, mode="r")) for each in moves]
             moves = [np.pad(each, [(0, 0), (0, n_genes - len(each))]) for each in factors]
         shifts = Corrected(self.values, self.corrections, moves)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._blocks import Array
 from .correction import Corrected
-from .pca import principal_axes, sample_rows
+from .pca import gram_matrix, principal_axes, sample_rows
 
 MAX_FITTED_CELLS = 20_000
 
@@ -31,7 +31,8 @@ def embed_corrected(corrected: Corrected, n_comps: int, seed: int) -> Embedding:
     scores -= mean @ axes
 
     # Axes fitted on a sample are turned so that the scores of all cells are uncorrelated.
-    turn = np.linalg.eigh((scores.T @ scores).astype(np.float64))[1][:, ::-1].astype(np.float32)
+    scatter = gram_matrix(lambda rows: scores[rows].astype(np.float64), n_cells)
+    turn = np.linalg.eigh(scatter)[1][:, ::-1].astype(np.float32)
     axes = axes @ turn
     signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
     return Embedding(scores @ (turn * signs), axes * signs, mean)

@@ -52,14 +52,16 @@ def gram_matrix(read: Callable[[slice], Array], n_rows: int) -> Array:
 
 def top_eigenvectors(gram: Array, count: int) -> Array:
     """A symmetric matrix's leading eigenvectors as columns, largest first."""
-    size = len(gram)
+    size, dtype = len(gram), gram.dtype
+    # Neighbouring eigenvalues can be too close for float32 to keep their vectors apart.
+    gram = gram.astype(np.float64)
     # Lanczos iteration is faster for a small share of a large matrix, but cannot start on zeros.
     if size > max(500, 10 * count) and gram.any():
-        start = np.random.default_rng(0).standard_normal(size).astype(gram.dtype)
-        _, vectors = eigsh(gram, count, which="LA", v0=start)
+        start = np.random.default_rng(0).standard_normal(size)
+        _, vectors = eigsh(gram, count, which="LA", v0=start, tol=1e-9)
     else:
         _, vectors = scipy.linalg.eigh(gram, subset_by_index=(size - count, size - 1))
-    return np.ascontiguousarray(vectors[:, ::-1])
+    return np.ascontiguousarray(vectors[:, ::-1], dtype)
 
 
 def sketched_axes(centred: Array, count: int, seed: int) -> Array:

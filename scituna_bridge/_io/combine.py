@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._data.gene_names import gene_keys
 from .._errors import InputError, listing
 from .._log import log
 from .._streamed import Streamed, repeated_names_allowed
@@ -36,22 +37,9 @@ def names_for(paths: Sequence[Path]) -> list[str]:
     return [str(path) for path in paths]
 
 
-def _gene_keys(tables: Sequence[pd.DataFrame]) -> list[pd.MultiIndex]:
-    """Names, with repeats told apart by an ID column that all files have, or else by position."""
-    if not all(table.index.is_unique for table in tables):
-        for column in tables[0].columns:
-            ids = [table.get(column) for table in tables]
-            if all(each is not None and each.is_unique and each.dtype.kind == "O" for each in ids):
-                return [pd.MultiIndex.from_arrays([each.index, each.astype(str)]) for each in ids]
-    return [
-        pd.MultiIndex.from_arrays([table.index, table.groupby(level=0).cumcount().to_numpy()])
-        for table in tables
-    ]
-
-
 def _shared_genes(parts: Sequence[AnnData], names: Sequence[str]) -> list[np.ndarray]:
     """For each file, the positions of the genes that all have, in the first file's order."""
-    keys = _gene_keys([part.var for part in parts])
+    keys = gene_keys([part.var for part in parts])
     shared = reduce(lambda kept, other: kept[kept.isin(other)], keys)
     if len(shared) < max(1, _MIN_SHARED * min(map(len, keys))):
         examples = "; ".join(

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from .._errors import InputError
+from .._io.kinds import worker_for
 from .._log import log, verbosity
 from .._metrics import OPTIONS
 from .inputs import add_reading, batch_key_from, read_inputs
@@ -90,7 +91,7 @@ def run(args: argparse.Namespace) -> None:
     options, metrics = options_from(args), chosen_metrics(args.metrics)
     _check_outputs(args)
     _load_igraph_alone()
-    with verbosity(options.verbose):
+    with verbosity(options.verbose), worker_for(*args.results, *args.original):
         results = [read(path, backed=True) for path in args.results]
         scores = evaluate(
             dict(zip(names_for(args.results), results, strict=True)),

@@ -23,6 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_report_arguments(parser)
 
 
+def holds_result(args: argparse.Namespace) -> bool:
+    """R writes an object only when it has all of it."""
+    return args.output.suffix.lower() == ".rds"
+
+
 def fit_and_write(
     args: argparse.Namespace, build: Callable[["Job", "Outcome"], "Streamed"] | None = None
 ) -> None:
@@ -35,11 +40,13 @@ def fit_and_write(
 
         check_report(args, job)
         if args.dry_run:
-            return print_plan(job, seurat)
-        check_memory(job, holds_result=False)
+            return print_plan(job, seurat, holds_result=holds_result(args))
+        check_memory(job, holds_result=holds_result(args))
         result = (build or build_result)(job, run_job(job, seurat))
         log.info("Writing %s", args.output)
-        write(result, args.output, force=args.force, r_class=args.r_class)
+        # A table holds one matrix: what the command computed.
+        table_of = "X" if build is None else f"X_{job.options.key_added}"
+        write(result, args.output, force=args.force, r_class=args.r_class, table_of=table_of)
         attach_report(args, job, result)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from .._io.kinds import worker_for
 from .._resources import format_size
 from .inputs import add_inputs, batch_key_from, read_inputs
 from .options import add_options, options_from
@@ -32,7 +33,7 @@ def prepared_job(
 
     options = options_from(args)
     # R loads Seurat while Python imports its libraries and reads.
-    with seurat_for(options) as seurat:
+    with seurat_for(options) as seurat, worker_for(*args.inputs, args.output):
         from .._data.job import prepare
         from .._io.atomic import check_output
         from .._io.formats import check_writable
@@ -47,12 +48,14 @@ def prepared_job(
             yield prepare(read_inputs(args.inputs, args), batch_key_from(args), options), seurat
 
 
-def print_plan(job: "Job", seurat: "Seurat | None", largest: "Job | None" = None) -> None:
+def print_plan(
+    job: "Job", seurat: "Seurat | None", largest: "Job | None" = None, *, holds_result: bool = False
+) -> None:
     """Describe a dry run, then raise what the real one would before its first merge."""
     from .._api.memory import check_memory, memory_needed
 
     options = job.options
-    needed = memory_needed(largest or job, holds_result=False)
+    needed = memory_needed(largest or job, holds_result=holds_result)
     sizes = (f"{name} ({len(rows):,})" for name, rows in job.batches.rows().items())
     anchors = f" with {options.anchors} anchors" if options.method == "scituna" else ""
     lines = {
@@ -69,4 +72,4 @@ def print_plan(job: "Job", seurat: "Seurat | None", largest: "Job | None" = None
         print(f"{name + ':':9}{value}")
     if seurat:
         seurat.versions.result()
-    check_memory(largest or job, holds_result=False)
+    check_memory(largest or job, holds_result=holds_result)

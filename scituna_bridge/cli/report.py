@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from .._io.kinds import worker_for
 from .._log import log
 from .._options import parse_options
 from .inputs import add_reading, read_inputs
@@ -46,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
 
     check_report_path(args.output, args.force)
     options = parse_options({name: getattr(args, name) for name in _OPTIONS})
-    with settings(options):
+    with settings(options), worker_for(args.result, *(args.original or [])):
         log.info("Reading %s", args.result)
         result = read(args.result, backed=True)
         recorded = read_run(result, options.key_added, args.batch_key, args.label_key)

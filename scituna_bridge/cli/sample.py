@@ -3,6 +3,7 @@
 import argparse
 
 from .._errors import InputError
+from .._io.kinds import worker_for
 from .._log import log
 from .inputs import add_inputs, add_r_class, batch_key_from, read_inputs
 from .options import add_options, add_output, options_from
@@ -32,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
     if args.cells < 1:
         raise InputError(f"--cells must be at least 1, not {args.cells}.")
     check_writable(args.output, args.force)
-    with settings(options):
+    with settings(options), worker_for(*args.inputs, args.output):
         adata = read_inputs(args.inputs, args)
         batches = [np.arange(adata.n_obs)]
         if args.batch_key or "batch" in adata.obs:

@@ -4,11 +4,13 @@ import argparse
 
 from .._log import log
 from .._simulate.scenarios import DEFAULT_SCENARIO, SCENARIOS
+from .inputs import add_r_class
 from .options import add_options, add_output, options_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output(parser, "The file to write; its extension chooses the format.")
+    add_r_class(parser)
     described = "; ".join(f"{name} ({scenario.about})" for name, scenario in SCENARIOS.items())
     parser.add_argument(
         "--scenario",
@@ -36,4 +38,4 @@ def run(args: argparse.Namespace) -> None:
         log.info(
             f"Writing {data.adata.n_obs:,} cells, {data.adata.n_vars:,} genes to {args.output}"
         )
-        write(data, args.output, force=args.force)
+        write(data, args.output, force=args.force, r_class=args.r_class)

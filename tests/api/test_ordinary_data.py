@@ -269,7 +269,7 @@ def test_many_peaks_are_never_made_dense(method):
 
 
 def test_a_type_that_one_batch_has_shows_as_without_counterpart(method):
-    adata = counts(2000, 2, 1000, "own-type")[:1300]
+    adata = counts(2000, 2, 2000, "own-type")[700:]
     obs = stb.integrate(adata, **method).obs.query("batch == 'batch_2'")
     aligned = obs.groupby(obs["cell_type"] == "type_5")["scituna_aligned"].mean()
     assert aligned[True] < 0.5 * aligned[False]

@@ -79,6 +79,12 @@ def test_embed_keeps_the_input_and_can_replace_its_file(monkeypatch):
     assert_equal(stb.read("in.h5ad"), stb.embed(counts(360, 3), anchors="native", copy=True))
 
 
+def test_a_table_from_embed_holds_the_embedding():
+    assert native("embed in.h5ad -o out.csv --n-comps 4") == 0
+    expected = stb.embed(counts(360, 3), anchors="native", n_comps=4, copy=True).obsm["X_scituna"]
+    np.testing.assert_allclose(pd.read_csv("out.csv", index_col=0), expected, atol=1e-5)
+
+
 def test_raw_can_be_used_when_x_is_scaled(capsys):
     adata = logs()
     adata.raw = adata.copy()

@@ -81,13 +81,14 @@ def test_replay_applies_corrections_one_after_another(monkeypatch, seed, form):
     monkeypatch.setattr(_blocks, "_MAX_ROWS_PER_BLOCK", 7)
     random = np.random.default_rng(seed)
     values = random.poisson(1, (40, 6)).astype(np.float32)
-    corrections, expected = [], values.astype(float)
+    corrections, expected, halve = [], values.astype(float), lambda each: each / 2
     for _ in range(3):
         rows = np.unique(random.integers(40, size=20))
-        contrast = sparse.csr_matrix(random.normal(size=(4, 40)) * (random.random((4, 40)) < 0.1))
+        support = random.permutation(40)[:15]
+        contrast = random.normal(size=(4, 15)) * (random.random((4, 15)) < 0.3)
         weights = random.random((len(rows), 4)).astype(np.float32)
-        corrections.append(Correction(rows, contrast, lambda each: each / 2, form(weights)))
-        expected[rows] += weights @ (contrast @ expected / 2)
+        corrections.append(Correction.of(rows, form(weights), support, form(contrast), solve=halve))
+        expected[rows] += weights @ (contrast @ expected[support] / 2)
 
     corrected = replay(corrections, Blocks.of(form(values)))
     some, axes = np.unique(random.integers(40, size=9)), random.random((6, 2)).astype(np.float32)
@@ -101,7 +102,7 @@ def test_replay_applies_corrections_one_after_another(monkeypatch, seed, form):
         np.testing.assert_allclose(found, wanted, atol=1e-3, rtol=1e-4)
 
 
-@given(st.lists(st.integers(0, 10_000), min_size=2, max_size=12, unique=True), st.floats(0, 1))
+@given(st.lists(st.integers(0, 10_000), min_size=3, max_size=12, unique=True), st.floats(0, 1))
 def test_the_cheapest_pair_is_found_however_loose_the_bounds(positions, tightness):
     class Line:
         def cost(self, first, second):

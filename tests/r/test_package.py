@@ -100,9 +100,7 @@ def assert_same_result(name, expected):
     for table in (corrected, embedding, cells):
         assert list(table.index.astype(str)) == list(expected.obs_names)
     np.testing.assert_allclose(corrected, expected.X, rtol=0, atol=1e-5)
-    # A last-bit change in the corrected values turns components of nearly equal variance.
-    ours, theirs = embedding.to_numpy(), expected.obsm["X_scituna"]
-    assert relative_error(ours[:, :3], theirs[:, :3]) < 1e-5 and relative_error(ours, theirs) < 1e-3
+    assert relative_error(embedding.to_numpy(), expected.obsm["X_scituna"]) < 1e-5
     np.testing.assert_array_equal(cells["scituna_aligned"], expected.obs["scituna_aligned"])
     np.testing.assert_allclose(cells["scituna_shift"], expected.obs["scituna_shift"], rtol=1e-5)
     return cells

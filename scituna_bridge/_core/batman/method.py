@@ -23,6 +23,8 @@ from .representatives import (
     cluster_means,
     clustered,
     clusters_for,
+    noise_of_means,
+    shrinkage,
     split_by_partner,
 )
 
@@ -82,7 +84,10 @@ class Batman:
     def merge(self, query: Group[Summary], reference: Group[Summary]) -> Merged[Summary]:
         options, groups = self.options, (query.state, reference.state)
         sides = parallel_map(
-            lambda group: clustered(group.cells, options.n_clusters, options.random_state), groups
+            lambda group: clustered(
+                group.state.cells, group.rows, options.n_clusters, options.random_state
+            ),
+            [query, reference],
         )
         count_varying(*(varies(side.values) for side in sides))
         view = _view(sides, options)
@@ -113,6 +118,11 @@ class Batman:
 
         origins, destinations = pair_means(0), pair_means(1)
         moves = destinations @ sides[1].values - origins @ sides[0].values
+        blend = np.identity(len(pairs), np.float32)
+        if options.shrink:
+            noise = map(noise_of_means, (origins, destinations), (side.values for side in sides))
+            blend = shrinkage(moves, np.add(*noise))
+        moves = blend @ moves
         asked = options.n_neighbors or _USUAL_NEIGHBORS
         n_neighbors, rows = min(asked, len(pairs)), query.state.cells.rows
         weights = (
@@ -121,7 +131,8 @@ class Batman:
             .load()
         )
         support = np.r_[sides[0].rows, sides[1].rows]
-        correction = Correction.of(rows, weights, support, sparse.hstack([-origins, destinations]))
+        contrast = sparse.hstack([-origins, destinations])
+        correction = Correction.of(rows, weights, support, contrast, solve=blend.dot)
 
         candidates = np.r_[query.state.unmatched, reference.state.unmatched]
         matched = np.r_[in_matched_cluster(0), in_matched_cluster(1)]

@@ -8,6 +8,7 @@ from scipy import sparse
 from ..._blocks import Array
 from ..kmeans import kmeans
 from ..lazy_group import LazyGroup
+from ..neighbors import row_norms
 from ..pca import column_means, sample_rows, sketched_axes
 
 MAX_CLUSTERED_CELLS = 10_000
@@ -32,9 +33,10 @@ def clusters_for(n_cells: int, asked: int) -> int:
     return min(asked, n_cells // _CELLS_PER_CLUSTER)
 
 
-def clustered(group: LazyGroup, n_clusters: int, seed: int) -> Side:
-    rows = group.rows[sample_rows(len(group.rows), MAX_CLUSTERED_CELLS, seed)]
-    values = group.blocks(rows).to_array()
+def clustered(group: LazyGroup, rows: Array, n_clusters: int, seed: int) -> Side:
+    """`rows` are the group's, batch after batch, so that interleaving batches changes nothing."""
+    rows = rows[sample_rows(len(rows), MAX_CLUSTERED_CELLS, seed)]
+    values = group.blocks(np.sort(rows)).to_array()[rows.argsort().argsort()]
     centred = values - column_means(values)
     pcs = centred @ sketched_axes(centred, _CLUSTERING_PCS, seed)
     labels = kmeans(pcs, clusters_for(len(rows), n_clusters), seed, _RESTARTS)
@@ -58,7 +60,7 @@ def split_by_partner(clusters: Array, points: Array, own: Array, partners: Array
 
     A part too small to give a steady mean is stood in for by its whole cluster.
     """
-    members = [np.empty(0)] * len(own)
+    members: list[Array] = [np.empty(0)] * len(own)
     for cluster in np.unique(own):
         pairs, cells = np.flatnonzero(own == cluster), np.flatnonzero(clusters == cluster)
         affinity = points[cells] @ partners[pairs].T
@@ -67,3 +69,17 @@ def split_by_partner(clusters: Array, points: Array, own: Array, partners: Array
             part = cells[leaning == choice]
             members[pair] = part if len(part) >= _MIN_PART else cells
     return members
+
+
+def noise_of_means(means: sparse.csr_matrix, values: Array) -> Array:
+    """The expected squared error of each of the `means`, from the scatter within them all."""
+    sizes = np.diff(means.indptr)
+    scatter = means @ row_norms(values) ** 2 - row_norms(means @ values) ** 2
+    return (sizes @ scatter / max(1, (sizes - 1).sum())).clip(min=1e-12) / sizes
+
+
+def shrinkage(moves: Array, noise: Array) -> Array:
+    """The matrix that draws each move towards the common one, as far as it may be noise."""
+    common = (1 / noise) / (1 / noise).sum()
+    kept = np.maximum(0, 1 - noise / (row_norms(moves - common @ moves) ** 2 + 1e-12))
+    return (np.diag(kept) + np.outer(1 - kept, common)).astype(np.float32)

@@ -16,8 +16,9 @@ _ROUNDS = 4
 _PRIOR_CELLS = 2  # a region's pull towards the common shift, in anchored cells
 _MODEST_QUANTILE = 0.25
 _SUSPECT_RATIO = 2
+_SUSPECT_OVERLAP = 0.5
 _TRIAL_CELLS = 500
-_CLEARLY_CLOSER = 0.5
+_CLEARLY_CLOSER = 0.75
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def _cell_weights(pairs: Array) -> Array:
     return (weights * min(map(np.count_nonzero, degrees)) / weights.sum()).astype(np.float32)
 
 
-def _trust(displacements: Array, memberships: Array, weights: Array) -> Array:
+def _modesty(displacements: Array, memberships: Array, weights: Array) -> Array:
     """Near 0 where the local displacement is far longer than the batch's more modest ones.
 
     An anchor between two cell types spans the batch effect and the types' difference as well. This
@@ -74,6 +75,17 @@ def _trust(displacements: Array, memberships: Array, weights: Array) -> Array:
     return 1 / (1 + np.minimum(ratios, 1e3) ** 4)
 
 
+def _reciprocity(own: Array, theirs: Array, weights: Array) -> Array:
+    """Near 0 in a region whose anchors' partners, once the common shift is undone, lie elsewhere.
+
+    A type with no counterpart still finds mutual neighbours, but among the strays of other types.
+    `own` and `theirs` are the memberships of the anchors' two ends.
+    """
+    overlaps = (weights @ (own * theirs) + 1e-3) / (weights @ (own * own) + 1e-3)
+    overlaps /= np.median(own @ overlaps)
+    return own @ (1 / (1 + (_SUSPECT_OVERLAP / overlaps.clip(min=1e-3)) ** 6))
+
+
 def find_anchoring(query: Landmarks, reference: Landmarks) -> Anchoring:
     """Alternate between finding mutual neighbours and moving the query by them."""
     moving, still = query.points, reference.points
@@ -82,7 +94,7 @@ def find_anchoring(query: Landmarks, reference: Landmarks) -> Anchoring:
     regions = Regions.of(moving, origin - start)
     memberships, targets = regions.memberships(moving), directions(still, origin)
     k = min(USUAL_NEIGHBORS, max(3, min(len(moving), len(still)) // 5))
-    shifts = np.broadcast_to(start, moving.shape)
+    rigid, shifts = start, np.broadcast_to(start, moving.shape)
 
     for search in range(_ROUNDS):
         sources = directions(moving + shifts, origin)
@@ -98,12 +110,16 @@ def find_anchoring(query: Landmarks, reference: Landmarks) -> Anchoring:
         # Placing an anchor at its query end alone would pull every region's edge inwards.
         places = (memberships[cell] + regions.memberships(still[partner] - shifts[cell])) / 2
         weights = _cell_weights(pairs)
-        trust = np.maximum(_trust(displacements, places, weights), confirmed)
+        trust = _modesty(displacements, places, weights)
+        trust *= _reciprocity(
+            memberships[cell], regions.memberships(still[partner] - rigid), weights
+        )
+        trust = np.maximum(trust, confirmed)
         weights *= trust
         common, local = weights / weights.sum(), places.T * weights
         support = local.sum(axis=1, keepdims=True)
         local = (local - support * common) / (support + _PRIOR_CELLS)
-        shifts = np.broadcast_to(common @ displacements, moving.shape)
+        rigid = common @ displacements
         # The first anchors are too rough to bend the batch by.
-        shifts = shifts + memberships @ (local @ displacements) if search else shifts
+        shifts = rigid + bool(search) * (memberships @ (local @ displacements))
     return Anchoring(regions, pairs, trust, common, local, k)

@@ -94,7 +94,9 @@ def fit_displacement(query: Array, reference: Array, anchoring: Anchoring) -> Di
     kept = np.maximum(0, 1 - _NOISE_MARGIN * noise / (signal + 1e-12))[:, None]
     shifts = np.hstack([-(common[0] + kept * local[0]), common[1] + kept * local[1]])
 
-    change = spread_change(*spreads, np.sqrt(sum(weights @ weights for weights in common)))
+    change = spread_change(
+        spreads[0], spreads[1], np.sqrt(sum(weights @ weights for weights in common))
+    )
     region_points = regress(memberships[0], query, np.ones(len(query)))
     slopes = _gene_regression(query - memberships[0] @ region_points, memberships[0])
     stretches = np.pad(change @ slopes, [(0, 0), (0, len(reference))])

@@ -22,7 +22,7 @@ QUERY_LANDMARKS = 3000
 REFERENCE_LANDMARKS = 4000
 PCA_CELLS = 8000  # by size, and a quarter as many again in equal parts
 
-_MATCHED_SHARE = 0.25
+_MATCHED_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -95,10 +95,10 @@ class Field:
         )
         return InOrder(order, root=order[0])
 
-    def _with_counterpart(self, rows: Array, landmarks: Array, cells: Array, trust: Array) -> Array:
+    def _with_counterpart(self, rows: Array, landmarks: Array, cells: Array) -> Array:
         """The rows whose patch is anchored nearly as often as the side's landmarks are."""
         anchored = np.zeros(len(landmarks))
-        np.maximum.at(anchored, cells, trust)
+        anchored[cells] = 1
         count, patches = len(self.varying) * MAX_REGIONS, self.patches[landmarks]
         usual = np.bincount(patches, minlength=count) * anchored.mean()
         matched = np.bincount(patches, anchored, count) > _MATCHED_SHARE * usual
@@ -121,17 +121,17 @@ class Field:
             return weights
 
         weights = np.vstack(parallel_map(move, split(len(query.rows), 4096)))
-        pairs, trust = anchoring.pairs, anchoring.trust
+        trusted = anchoring.pairs[anchoring.trust > 0.5]
         aligned = [
-            self._with_counterpart(query.rows, moving, pairs[:, 0], trust),
-            self._with_counterpart(reference.rows, still, pairs[:, 1], trust),
+            self._with_counterpart(query.rows, moving, trusted[:, 0]),
+            self._with_counterpart(reference.rows, still, trusted[:, 1]),
         ]
         return Merged(
             state=self._joined(query.state, reference.state),
             correction=Correction.of(query.rows, weights, support, field.contrast),
             moves=None,
             aligned=np.concatenate(aligned),
-            n_anchors=len(pairs),
-            details={"n_trusted": int((trust > 0.5).sum())},
+            n_anchors=len(anchoring.pairs),
+            details={"n_trusted": len(trusted)},
             sizes={"n_neighbors": (anchoring.n_neighbors, USUAL_NEIGHBORS)},
         )

@@ -63,7 +63,7 @@ def _contenders(points: Array, seed: int) -> list[int]:
         return counts.tolist()
     sample = points[sample_rows(len(points), _SCREEN_CELLS, seed)]
     scores = silhouettes(
-        sample, parallel_map(lambda k: kmeans(sample, k, seed, _SCREEN_RESTARTS), counts)
+        sample, parallel_map(lambda k: kmeans(sample, k, seed, _SCREEN_RESTARTS), counts.tolist())
     )
     leaders = np.argsort(-scores)[:_MAX_CONTENDERS]
     close = leaders[scores[leaders] >= scores.max() - _SCREEN_MARGIN * abs(scores.max())]

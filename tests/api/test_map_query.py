@@ -1,0 +1,123 @@
+from functools import cache
+
+import anndata
+import numpy as np
+import pytest
+from anndata.tests.helpers import assert_equal
+
+import scituna_bridge as stb
+from scituna_bridge.cli.main import main
+from tests.support import counts, relative_error
+
+
+def cells(*batches):
+    adata = counts(2400, 4, 1000, "own-type")
+    return adata[adata.obs["batch"].isin([f"batch_{number}" for number in batches])].copy()
+
+
+@cache
+def atlas(method="field"):
+    return stb.integrate(cells(1, 2), method=method, anchors="native", n_top_genes=600)
+
+
+def accuracy(mapped):
+    return (mapped.obs["scituna_label"].astype(str) == mapped.obs["cell_type"].astype(str)).mean()
+
+
+def test_new_cells_join_a_result_of_any_method_and_take_its_labels(method):
+    result, new = atlas(method["method"]), cells(3)
+    before = result.copy()
+    mapped = stb.map_query(new, result, label_key="cell_type")
+    assert_equal(result, before)
+    assert_equal(new, cells(3))
+    assert list(mapped.obs_names) == list(new.obs_names)
+    assert list(mapped.var_names) == list(result.var_names)
+    assert_equal(mapped.layers["counts"], new[:, result.var_names].X)
+    projected = (mapped.X - result.var["scituna_mean"].to_numpy()) @ result.varm["scituna_loadings"]
+    assert relative_error(mapped.obsm["X_scituna"], projected) < 1e-4
+    assert accuracy(mapped) > 0.95
+
+    def gap(moved):
+        means = [each.X[each.obs["cell_type"] == "type_1"].mean(axis=0) for each in (moved, result)]
+        return np.linalg.norm(means[0] - means[1])
+
+    assert gap(mapped) < 0.5 * gap(stb.map_query(new, result, strength=0))
+
+
+def test_a_type_never_seen_has_low_confidence():
+    obs = stb.map_query(cells(4), atlas(), label_key="cell_type").obs
+    confidence = obs["scituna_confidence"].groupby((obs["cell_type"] == "type_5").values).mean()
+    assert confidence[True] < 0.3 and confidence[False] > 0.8
+
+
+def test_a_batch_maps_the_same_alone_as_with_others():
+    together, alone = (stb.map_query(each, atlas()) for each in (cells(3, 4), cells(4)))
+    np.testing.assert_allclose(together[alone.obs_names].X, alone.X, atol=1e-4)
+    assert list(together.uns["scituna"]["merges"]["query"]) == ["batch_3", "batch_4"]
+
+
+@pytest.mark.parametrize("as_dense", [False, True])
+def test_genes_are_matched_by_name_and_those_lacking_are_reported(capsys, as_dense):
+    new = cells(3)[:, :99:-1].copy()
+    new.X = new.X.toarray() if as_dense else new.X
+    del new.obs["batch"]
+    mapped = stb.map_query(new, atlas(), label_key="cell_type")
+    lacking = ~atlas().var_names.isin(new.var_names)
+    assert f"lack {lacking.sum()} of the result's 600 genes" in capsys.readouterr().err
+    np.testing.assert_array_equal(mapped.var["scituna_imputed"], lacking)
+    assert not mapped.layers["counts"][:, lacking].sum() and accuracy(mapped) > 0.9
+    assert (
+        relative_error(mapped.X[:, lacking].mean(axis=0), atlas().X[:, lacking].mean(axis=0)) < 0.1
+    )
+
+
+def test_what_cannot_be_mapped():
+    renamed = cells(3)
+    renamed.var_names = renamed.var_names.str.upper()
+    embedded = stb.embed(cells(1, 2), method="field", copy=True)
+    for new, result, options, message in [
+        (renamed, atlas(), {}, "only 0 of the result's 600 fitted genes.*'GENE_1'"),
+        (cells(3), cells(1), {}, "does not come from integrate"),
+        (cells(3), embedded, {}, r"not embed"),
+        (cells(3), atlas(), {"label_key": "kind"}, "no cell annotation 'kind'"),
+        (cells(3), atlas(), {"batch_key": "donor"}, "no cell annotation 'donor'"),
+        (cells(3), atlas(), {"beta": 1}, "no option 'beta'"),
+        (cells(3)[:5], atlas(), {}, "too small"),
+    ]:
+        with pytest.raises(stb.InputError, match=message):
+            stb.map_query(new, result, **options)
+
+
+def test_sampling_mapping_and_joining_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for number in (1, 2, 3):
+        part = cells(number)
+        part.raw = part
+        part.X = part.X.toarray() if number == 2 else part.X
+        del part.obs["batch"]
+        stb.write(part, f"{number}.h5ad")
+        assert main(f"sample {number}.h5ad -o s{number}.h5ad --cells 200".split()) == 0
+    sample = stb.read("s1.h5ad")
+    assert sample.n_obs == 200
+    assert_equal(sample.X, cells(1)[sample.obs_names].X)
+
+    assert (
+        main(["integrate", "s1.h5ad", "s2.h5ad", "s3.h5ad", "-o", "a.h5ad", "--method=field"]) == 0
+    )
+    for number in (1, 2, 3):
+        line = f"map {number}.h5ad --onto a.h5ad -o m{number}.h5ad --label-key cell_type"
+        assert main([*line.split(), "--names", f"s{number}"]) == 0
+    assert main(["join", "m1.h5ad", "m2.h5ad", "m3.h5ad", "-o", "all.h5ad"]) == 0
+
+    parts = [stb.read(f"m{number}.h5ad") for number in (1, 2, 3)]
+    whole, expected = anndata.read_h5ad("all.h5ad"), anndata.concat(parts)
+    assert_equal(whole.X, expected.X)
+    assert_equal(whole.obsm["X_scituna"], expected.obsm["X_scituna"])
+    for kept in (whole.layers["counts"], whole.raw.X):
+        assert (kept != cells(1, 2, 3).X).nnz == 0
+    assert list(whole.uns["scituna"]["merges"]["query"]) == ["s1", "s2", "s3"]
+    assert accuracy(whole) > 0.95
+    assert stb.map_query(cells(4), whole).n_obs == 600
+
+    stb.write(parts[0][:, :50].copy(), "fewer.h5ad")
+    assert main(["join", "m1.h5ad", "fewer.h5ad", "-o", "no.h5ad"]) == 2
