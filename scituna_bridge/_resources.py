@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import resource
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -43,8 +44,10 @@ def granted_cpus(root: Path = Path("/")) -> int:
 
 
 def granted_memory(root: Path = Path("/")) -> int:
-    """The least of the machine's memory and the cgroup limits, in bytes."""
+    """The least of the machine's memory, `ulimit -v` and the cgroup limits, in bytes."""
     grants = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
+    grants += [] if address_space == resource.RLIM_INFINITY else [address_space]
     for folder in _cgroup_folders("memory", root):
         grants += _limits(folder / "memory.max") + _limits(folder / "memory.limit_in_bytes")
     return min(grants)

@@ -1,6 +1,7 @@
 """Outputs that appear whole or not at all."""
 
 import os
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,12 +21,28 @@ def check_output(path: Path, force: bool) -> None:
         raise InputError(f"{str(path)!r} exists. Use --force (force=True) to replace it.")
 
 
+# Waits for its input to close, which it does even when this process is killed outright.
+_JANITOR = 'read -r _; rm -rf -- "$1/new"; rmdir -- "$1"'
+
+
 @contextmanager
-def _scratch(folder: Path, output: Path) -> Iterator[Path]:
-    """A hidden folder on the output's own file system, where renaming is atomic."""
+def _drafts(folder: Path, output: Path) -> Iterator[Path]:
+    """An empty, hidden folder on the output's own file system, where renaming is atomic."""
     try:
-        with tempfile.TemporaryDirectory(".partial", ".scituna-", folder, True) as scratch:
-            yield Path(scratch)
+        with (
+            tempfile.TemporaryDirectory(".partial", ".scituna-", folder, True) as scratch,
+            subprocess.Popen(
+                ["/bin/sh", "-c", _JANITOR, "janitor", scratch],
+                stdin=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            ) as janitor,
+        ):
+            try:
+                Path(scratch, "new").mkdir()
+                yield Path(scratch, "new")
+            finally:
+                janitor.kill()
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
         raise InputError(f"Cannot write {str(output)!r}: {cause}.") from error
@@ -34,9 +51,8 @@ def _scratch(folder: Path, output: Path) -> Iterator[Path]:
 @contextmanager
 def whole_or_nothing(path: Path) -> Iterator[Path]:
     """Yield a place to write a file or folder, which takes `path`'s place if all goes well."""
-    with _scratch(path.absolute().parent, path) as scratch:
-        draft, earlier = scratch / "new" / path.name, scratch / "old"
-        draft.parent.mkdir()
+    with _drafts(path.absolute().parent, path) as drafts:
+        draft, earlier = drafts / path.name, drafts.with_name("old")
         yield draft
         try:
             if draft.is_dir() and path.is_dir():
@@ -55,7 +71,7 @@ def all_or_nothing(folder: Path) -> Iterator[Path]:
             draft.mkdir()
             yield draft
         return
-    with _scratch(folder, folder) as scratch:
-        yield scratch
-        for file in sorted(scratch.iterdir()):
+    with _drafts(folder, folder) as drafts:
+        yield drafts
+        for file in sorted(drafts.iterdir()):
             file.replace(folder / file.name)

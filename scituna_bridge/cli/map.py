@@ -18,7 +18,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_r_class(parser)
     add_inputs(parser)
     add_options(parser, MAP_OPTIONS)
-    parser.set_defaults(method="field")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -27,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
     from .._io.formats import check_writable, read, write
     from .._io.kinds import worker_for
 
-    options = options_from(args)
+    options = options_from(args, method="field", label_key=args.label_key)
     check_writable(args.output, args.force)
     with worker_for(args.onto, args.output, *args.inputs), settings(options):
         result = read(args.onto, backed=True)

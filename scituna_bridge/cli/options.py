@@ -1,7 +1,7 @@
 """The Python options as command-line flags."""
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,8 @@ def add_output(parser: argparse.ArgumentParser, help: str, metavar: str = "OUTPU
     parser.add_argument("--force", action="store_true", help="Replace an existing output.")
 
 
-def add_options(parser: argparse.ArgumentParser, names: Iterable[str] = SPECS) -> None:
+def add_options(parser: argparse.ArgumentParser, names: Collection[str] = SPECS) -> None:
+    parser.set_defaults(option_names=names)
     common = parser.add_argument_group("settings")
     own = parser.add_argument_group("a method's own parameters")
     for name in names:
@@ -35,8 +36,8 @@ def add_options(parser: argparse.ArgumentParser, names: Iterable[str] = SPECS) -
         )
 
 
-def options_from(args: argparse.Namespace) -> Options:
-    given = {name: value for name, value in vars(args).items() if name in SPECS}
+def options_from(args: argparse.Namespace, **fixed: Any) -> Options:
+    given = {name: getattr(args, name) for name in args.option_names} | fixed
     if given.get("genes") and len(given["genes"]) == 1:
         given["genes"] = given["genes"][0]
     return parse_options(given)

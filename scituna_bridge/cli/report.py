@@ -5,9 +5,8 @@ from pathlib import Path
 
 from .._io.kinds import worker_for
 from .._log import log
-from .._options import parse_options
 from .inputs import add_reading, read_inputs
-from .options import add_options, add_output
+from .options import add_options, add_output, options_from
 
 _OPTIONS = ("key_added", "random_state", "n_jobs", "verbose")
 
@@ -46,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
     from .._report.sample import MAX_CELLS, take_sample
 
     check_report_path(args.output, args.force)
-    options = parse_options({name: getattr(args, name) for name in _OPTIONS})
+    options = options_from(args)
     with settings(options), worker_for(args.result, *(args.original or [])):
         log.info("Reading %s", args.result)
         result = read(args.result, backed=True)

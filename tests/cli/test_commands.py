@@ -1,9 +1,12 @@
 """The command line. `main` runs it in this process, `run_cli` as users do."""
 
+import glob
 import os
 import pty
 import resource
+import signal
 import subprocess
+import time
 
 import anndata
 import numpy as np
@@ -162,6 +165,36 @@ def test_a_failed_write_harms_no_earlier_output():
     assert "Traceback" not in done.stderr
     assert sorted(os.listdir()) == ["in.h5ad", "out.h5ad"]
     assert_equal(stb.read("out.h5ad"), earlier)
+
+
+@pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize("output", ["out.h5ad", "out.zarr"])
+def test_a_run_killed_while_it_writes_leaves_the_earlier_output_and_nothing_else(sent, output):
+    stb.write(counts(), output)
+    with subprocess.Popen([COMMAND, "simulate", "-o", output, "--force", "--cells=500000"]) as run:
+        while not glob.glob(f".scituna-*/new/{output}"):
+            assert run.poll() is None
+            time.sleep(0.05)
+        time.sleep(0.5)
+        run.send_signal(sent)
+    for _ in range(200):
+        if len(os.listdir()) > 2:
+            time.sleep(0.05)
+    assert sorted(os.listdir()) == ["in.h5ad", output]
+    assert_equal(stb.read(output), counts())
+
+
+def test_a_cap_on_memory_gives_status_3():
+    stb.write(counts(300, 2, 2000)[np.arange(60_000) % 300].copy(), "in.h5ad", force=True)
+
+    def limit_memory():
+        resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
+
+    done = run_cli(
+        "integrate", "in.h5ad", "-o", "out.h5ad", "--anchors=native", preexec_fn=limit_memory
+    )
+    assert done.returncode == 3 and "Traceback" not in done.stderr, done.stderr
+    assert os.listdir() == ["in.h5ad"]
 
 
 def test_progress_is_lines_in_a_log_and_a_bar_on_a_terminal():
