@@ -10,6 +10,7 @@ import pandas as pd
 from anndata import AnnData
 
 import scituna_bridge as stb
+from scituna_bridge._metrics.variance import principal_components
 
 from ..datasets import normalised
 from ..harness import SHARED, print_header, print_row, work_file
@@ -35,14 +36,14 @@ PEERS: dict[str, Tool] = {
 }
 
 
-def _scores(case: str, name: str, adatas: Sequence[AnnData]) -> pd.DataFrame:
+def _scores(case: str, name: str, adatas: Sequence[AnnData], on_pcs: bool) -> pd.DataFrame:
     """A row for each data set. The peers' rows are kept in the work folder."""
     path = work_file(f"paper_{case}.{name}.csv")
     if name in PEERS and path.exists():
         return pd.read_csv(path)
     rows = [
         stb.evaluate(
-            AnnData(values, obs=adata.obs, var=adata.var),
+            principal_components(values, 50) if on_pcs else AnnData(values, adata.obs, adata.var),
             adata,
             label_key="cell_type",
             metrics=METRICS,
@@ -55,8 +56,10 @@ def _scores(case: str, name: str, adatas: Sequence[AnnData]) -> pd.DataFrame:
     return table
 
 
-def _print_case(case: str, adatas: Sequence[AnnData], shown: dict[str, str]) -> None:
-    tables = [_scores(case, name, adatas) for name in OURS | PEERS]
+def _print_case(
+    case: str, adatas: Sequence[AnnData], shown: dict[str, str], on_pcs: bool = False
+) -> None:
+    tables = [_scores(case, name, adatas, on_pcs) for name in OURS | PEERS]
     for title, metric in shown.items():
         print_row(
             case.upper() if case in SCENARIOS else case,
@@ -79,4 +82,6 @@ def main() -> None:
     pancreas = stb.read(SHARED / "data" / "pancreas_baron1_seg.h5ad")
     held_out = (pancreas.obs["batch"] == "baron_human1") & (pancreas.obs["cell_type"] == "alpha")
     for case, adata in {"Pancreas": pancreas, "Pancreas, no alpha": pancreas[~held_out]}.items():
-        _print_case(case, [normalised(adata)], {"iLISI": "ilisi_raw", "cLISI": "clisi_raw"})
+        shown = {"iLISI": "ilisi_raw", "cLISI": "clisi_raw"}
+        _print_case(case, [normalised(adata)], shown)
+        _print_case(f"{case}, 50 PCs", [normalised(adata)], shown, on_pcs=True)
