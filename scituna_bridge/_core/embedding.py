@@ -9,6 +9,7 @@ from .correction import Corrected
 from .pca import gram_matrix, principal_axes, sample_rows
 
 MAX_FITTED_CELLS = 20_000
+_MAX_PRECISE_VALUES = 2**22
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,18 @@ def embed_corrected(corrected: Corrected, n_comps: int, seed: int) -> Embedding:
     mean = corrected.mean()
     sample = corrected.blocks(sample_rows(n_cells, MAX_FITTED_CELLS, seed)).to_array()
     sample -= mean
-    axes = principal_axes(sample, n_comps)
+    # Where it costs little, float64 keeps components of nearly equal variance from turning with
+    # the last bits of the values, which differ between one BLAS and another.
+    sample = sample.astype(np.float64) if sample.size <= _MAX_PRECISE_VALUES else sample
+    axes = principal_axes(sample, n_comps).astype(np.float32)
     del sample
     scores = corrected.project(axes)
     scores -= mean @ axes
 
-    # Axes fitted on a sample are turned so that the scores of all cells are uncorrelated.
-    scatter = gram_matrix(lambda rows: scores[rows].astype(np.float64), n_cells)
-    turn = np.linalg.eigh(scatter)[1][:, ::-1].astype(np.float32)
-    axes = axes @ turn
+    if n_cells > MAX_FITTED_CELLS:
+        # Turned so that the scores of all cells are uncorrelated, not only the sample's.
+        scatter = gram_matrix(lambda rows: scores[rows].astype(np.float64), n_cells)
+        turn = np.linalg.eigh(scatter)[1][:, ::-1].astype(np.float32)
+        scores, axes = scores @ turn, axes @ turn
     signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
-    return Embedding(scores @ (turn * signs), axes * signs, mean)
+    return Embedding(scores * signs, axes * signs, mean)

@@ -122,7 +122,8 @@ test_that("IntegrateLayers takes its batches from the layers", {
   expect_identical(corrected(result, "mine"), corrected(expected))
   expect_identical(result$mine_shift, expected$scituna_shift)
   other <- Seurat::IntegrateLayers(
-    result, SCITUNAIntegration, features = genes, scituna.method = "batman", verbose = FALSE
+    result, SCITUNAIntegration, features = genes, scituna.method = "batman", n_clusters = 10,
+    verbose = FALSE
   )
   expect_identical(SeuratObject::Misc(other[["scituna"]], "params")$method, "batman")
   expect_error(integrate_layers(prepare(new_seurat()), features = genes), "Split it first")
