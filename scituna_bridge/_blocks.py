@@ -1,5 +1,6 @@
 """A matrix read a few rows at a time, whether it is in memory, on disk or computed on demand."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
@@ -26,6 +27,13 @@ def stored_values(matrix: Matrix) -> Array:
     return matrix.data if sparse.issparse(matrix) else matrix
 
 
+def with_values(block: Matrix, values: Array) -> Matrix:
+    """A sparse block with other stored values, sharing its indices."""
+    changed = copy.copy(block)
+    changed.data = values
+    return changed
+
+
 def stack(parts: Sequence[Matrix]) -> Matrix:
     return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
 
@@ -45,11 +53,16 @@ def n_stored(matrix: Matrix) -> int:
 
 def _read_rows(matrix: Matrix, rows: slice) -> Matrix:
     if sparse.issparse(matrix):
-        # Several times as fast as SciPy's slicing, which tests every column index.
+        # Views: SciPy's slicing tests every column index, and its constructor copies.
         starts = matrix.indptr[rows.start : rows.stop + 1]
         span = slice(starts[0], starts[-1])
-        parts = (matrix.data[span], matrix.indices[span], starts - starts[0])
-        return sparse.csr_matrix(parts, shape=(len(starts) - 1, matrix.shape[1]))
+        block = sparse.csr_matrix((len(starts) - 1, matrix.shape[1]), dtype=matrix.dtype)
+        block.data, block.indices = matrix.data[span], matrix.indices[span]
+        block.indptr = starts - starts[0]
+        if not matrix.has_canonical_format:
+            return block.copy()  # SciPy sorts such a matrix in place when it sees fit
+        block.has_canonical_format = True
+        return block
     block = matrix[rows]
     block = block.compute() if hasattr(block, "compute") else block
     return sparse.csr_matrix(block) if sparse.issparse(block) else np.asarray(block)

@@ -24,8 +24,8 @@ _R = 600 * 2**20
 _ANNOTATION_BYTES_PER_CELL = 300
 _LINEAR_METHODS = {"batman": (200, 2**19), "field": (700, 2**22)}  # bytes a cell, and a batch
 _DENSE_COPIES = 5
-_R_BYTES_PER_VALUE = 90
-_R_BYTES_PER_PAIR = 16
+_R_BYTES_PER_VALUE = 50
+_R_BYTES_PER_PAIR = 12
 _TRANSPORT_BYTES_PER_PAIR = 2 * 42
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from anndata import AnnData
 from scipy import sparse
 
-from .._blocks import Array, Blocks, Matrix, stored_values
+from .._blocks import Array, Blocks, Matrix, stored_values, with_values
 from .._errors import InputError, listing
 from .._log import log
 from .._streamed import layer_names, matrices_of
@@ -40,8 +40,7 @@ class Survey:
 def _as_float32(_: slice, block: Matrix) -> Matrix:
     if not sparse.issparse(block):
         return np.ascontiguousarray(block, dtype=np.float32)
-    parts = (block.data.astype(np.float32, copy=False), block.indices, block.indptr)
-    block = sparse.csr_matrix(parts, shape=block.shape)
+    block = with_values(block, block.data.astype(np.float32, copy=False))
     if not block.has_canonical_format:
         block = block.copy()
         block.sum_duplicates()
@@ -134,8 +133,7 @@ def log_normalised(counts: Blocks, totals: Array) -> Blocks:
         if not sparse.issparse(block):
             return np.log1p(block / factors[span, None])
         values = block.data / np.repeat(factors[span], np.diff(block.indptr))
-        parts = (np.log1p(values, out=values), block.indices, block.indptr)
-        return sparse.csr_matrix(parts, shape=block.shape)
+        return with_values(block, np.log1p(values, out=values))
 
     return counts.transform(normalise)
 

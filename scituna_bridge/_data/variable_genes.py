@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from scipy import sparse
 
-from .._blocks import Array, Blocks, Matrix, dense
+from .._blocks import Array, Blocks, Matrix, dense, with_values
 
 _MAD_OF_NORMAL = 0.6744897501960817
 
@@ -19,10 +19,7 @@ def batch_moments(values: Blocks, codes: Array) -> tuple[Array, Array]:
         members = sparse.csr_matrix((np.ones(len(local)), (local, cells)))
         if sparse.issparse(block):
             data = block.data.astype(np.float64)
-            block, squares = (
-                sparse.csr_matrix((part, block.indices, block.indptr), shape=block.shape)
-                for part in (data, data * data)
-            )
+            block, squares = with_values(block, data), with_values(block, data * data)
         else:
             block = block.astype(np.float64)
             squares = block * block

@@ -11,8 +11,17 @@ def cell_keys(values: Blocks) -> Array:
     return np.concatenate(list(values.map(lambda _, block: block @ direction)))
 
 
+def by_key(rows: Array, keys: Array) -> Array:
+    # A stable sort takes linear time on rows that are a few sorted runs.
+    return rows[np.argsort(keys[rows], kind="stable")]
+
+
+def every_nth(ordered: Array, limit: int) -> Array:
+    """At most `limit` of these rows, at equal steps."""
+    count = min(limit, len(ordered))
+    return ordered[((np.arange(count) + 0.5) * len(ordered) / count).astype(np.intp)]
+
+
 def evenly_spread(rows: Array, limit: int, keys: Array) -> Array:
     """At most `limit` of `rows`, at equal steps in the order of their keys, and in that order."""
-    ordered = rows[np.argsort(keys[rows], kind="stable")]
-    count = min(limit, len(rows))
-    return ordered[((np.arange(count) + 0.5) * len(rows) / count).astype(np.intp)]
+    return every_nth(by_key(rows, keys), limit)

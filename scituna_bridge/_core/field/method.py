@@ -14,7 +14,7 @@ from ..merge_order import InOrder
 from ..pca import principal_axes
 from .anchoring import USUAL_NEIGHBORS, Landmarks, find_anchoring
 from .displacement import fit_displacement
-from .landmarks import cell_keys, evenly_spread
+from .landmarks import by_key, cell_keys, evenly_spread, every_nth
 from .regions import MAX_REGIONS, Regions
 
 N_PCS = 50
@@ -78,14 +78,12 @@ class Field:
 
     def start(self, batches: Sequence[Array]) -> list[Pool]:
         return [
-            Pool(evenly_spread(rows, len(rows), self.keys), self.varying[self.batch_of[rows[0]]])
-            for rows in batches
+            Pool(by_key(rows, self.keys), self.varying[self.batch_of[rows[0]]]) for rows in batches
         ]
 
     def _joined(self, first: Pool, second: Pool) -> Pool:
-        # Sorting two sorted runs takes linear time.
         rows = np.r_[first.rows, second.rows]
-        return Pool(evenly_spread(rows, len(rows), self.keys), first.varying | second.varying)
+        return Pool(by_key(rows, self.keys), first.varying | second.varying)
 
     def planner(self, states: Mapping[str, Pool], fixed: str | None) -> InOrder:
         """`fixed`, then largest first. Ties go by the cells, not by their names or order."""
@@ -106,8 +104,8 @@ class Field:
 
     def merge(self, query: Group[Pool], reference: Group[Pool]) -> Merged[Pool]:
         count_varying(query.state.varying, reference.state.varying)
-        moving = evenly_spread(query.state.rows, QUERY_LANDMARKS, self.keys)
-        still = evenly_spread(reference.state.rows, REFERENCE_LANDMARKS, self.keys)
+        moving = every_nth(query.state.rows, QUERY_LANDMARKS)
+        still = every_nth(reference.state.rows, REFERENCE_LANDMARKS)
         sides = [Landmarks(self.points[rows], self.labels[rows]) for rows in (moving, still)]
         anchoring = find_anchoring(*sides)
         field = fit_displacement(sides[0].points, sides[1].points, anchoring)
