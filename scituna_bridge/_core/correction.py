@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from .._blocks import Array, Blocks, Matrix, dense
+from .._parallel import parallel_imap
 from .neighbors import row_norms
 from .pca import column_sums
 
@@ -141,12 +143,18 @@ def replay(corrections: Sequence[Correction], values: Blocks) -> Corrected:
             total[used] += part
 
     moves: list[Array] = []
+
+    def moved_before(correction: Correction, earlier: int) -> tuple[Array | slice, Array] | None:
+        """What an earlier merge had added to the cells that this one read."""
+        columns, moved = _shared(correction.support, corrections[earlier].rows)
+        if not len(moved):
+            return None
+        used, contrast = _columns(correction.contrast, columns)
+        return used, (contrast @ corrections[earlier].weights[moved]) @ moves[earlier]
+
     for correction, total in zip(corrections, differences, strict=True):
-        # This merge saw its cells after the earlier ones had moved them.
-        for earlier, its_moves in zip(corrections, moves, strict=False):
-            columns, moved = _shared(correction.support, earlier.rows)
-            if len(moved):
-                used, contrast = _columns(correction.contrast, columns)
-                total[used] += (contrast @ earlier.weights[moved]) @ its_moves
+        added = parallel_imap(partial(moved_before, correction), range(len(moves)))
+        for used, part in filter(None, added):
+            total[used] += part
         moves.append(correction.solve(total))
     return Corrected(values, corrections, moves)

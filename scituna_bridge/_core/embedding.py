@@ -6,7 +6,7 @@ import numpy as np
 
 from .._blocks import Array
 from .correction import Corrected
-from .pca import gram_matrix, principal_axes, sample_rows
+from .pca import gram_matrix, principal_axes, product, sample_rows
 
 MAX_FITTED_CELLS = 20_000
 _MAX_PRECISE_VALUES = 2**22
@@ -38,6 +38,7 @@ def embed_corrected(corrected: Corrected, n_comps: int, seed: int) -> Embedding:
         # Turned so that the scores of all cells are uncorrelated, not only the sample's.
         scatter = gram_matrix(lambda rows: scores[rows].astype(np.float64), n_cells)
         turn = np.linalg.eigh(scatter)[1][:, ::-1].astype(np.float32)
-        scores, axes = scores @ turn, axes @ turn
+        scores, axes = product(scores, turn), axes @ turn
     signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
-    return Embedding(scores * signs, axes * signs, mean)
+    scores *= signs
+    return Embedding(scores, axes * signs, mean)

@@ -1,11 +1,13 @@
 """Finding anchors between two sets of landmarks, and how far to trust each."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ..._blocks import Array
 from ..._errors import NoAnchorsError
+from ..._parallel import parallel_map
 from ..anchors import mutual_pairs
 from ..neighbors import SquaredDistances, nearest, row_norms
 from .regions import SEARCH_DIMS, Regions, directions
@@ -13,6 +15,7 @@ from .regions import SEARCH_DIMS, Regions, directions
 USUAL_NEIGHBORS = 12
 
 _ROUNDS = 4
+_MANY_LANDMARKS = 2500
 _PRIOR_CELLS = 2  # a region's pull towards the common shift, in anchored cells
 _MODEST_QUANTILE = 0.25
 _SUSPECT_RATIO = 2
@@ -51,6 +54,10 @@ def _first_shift(query: Array, reference: Array) -> Array:
 
     gap = reference.mean(axis=0) - query.mean(axis=0)
     return gap if misfit(gap) < _CLEARLY_CLOSER * misfit(0 * gap) else 0 * gap
+
+
+def _search(k: int, sides: tuple[Array, Array]) -> Array:
+    return nearest(*sides, k)
 
 
 def _cell_weights(pairs: Array) -> Array:
@@ -98,7 +105,12 @@ def find_anchoring(query: Landmarks, reference: Landmarks) -> Anchoring:
 
     for search in range(_ROUNDS):
         sources = directions(moving + shifts, origin)
-        pairs = mutual_pairs(nearest(sources, targets, k), nearest(targets, sources, k))
+        # The early rounds only bring a large batch close, for which half its landmarks do.
+        step = 2 if search < _ROUNDS - 2 and min(len(moving), len(still)) > _MANY_LANDMARKS else 1
+        left, right = sources[::step], targets[::step]
+        pairs = step * mutual_pairs(
+            *parallel_map(partial(_search, k), [(left, right), (right, left)])
+        )
         own, other = query.labels[pairs[:, 0]], reference.labels[pairs[:, 1]]
         possible = (own == other) | (own < 0) | (other < 0)
         if not possible.any():
@@ -112,7 +124,7 @@ def find_anchoring(query: Landmarks, reference: Landmarks) -> Anchoring:
         weights = _cell_weights(pairs)
         trust = _modesty(displacements, places, weights)
         trust *= _reciprocity(
-            memberships[cell], regions.memberships(still[partner] - rigid), weights
+            memberships[cell], regions.memberships(still - rigid)[partner], weights
         )
         trust = np.maximum(trust, confirmed)
         weights *= trust

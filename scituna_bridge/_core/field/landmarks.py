@@ -12,7 +12,6 @@ def cell_keys(values: Blocks) -> Array:
 
 
 def by_key(rows: Array, keys: Array) -> Array:
-    # A stable sort takes linear time on rows that are a few sorted runs.
     return rows[np.argsort(keys[rows], kind="stable")]
 
 

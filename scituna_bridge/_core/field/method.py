@@ -29,7 +29,8 @@ _MATCHED_SHARE = 0.4
 class Pool:
     """The cells from which a group's landmarks are drawn, and the genes that vary in it."""
 
-    rows: Array  # in the order of their keys
+    rows: Array
+    keys: Array  # of those rows, rising
     varying: Array
 
 
@@ -77,19 +78,20 @@ class Field:
         return Field(points, keys, known, batch_of, varying, patches)
 
     def start(self, batches: Sequence[Array]) -> list[Pool]:
-        return [
-            Pool(by_key(rows, self.keys), self.varying[self.batch_of[rows[0]]]) for rows in batches
-        ]
+        ordered = [by_key(rows, self.keys) for rows in batches]
+        return [Pool(at, self.keys[at], self.varying[self.batch_of[at[0]]]) for at in ordered]
 
-    def _joined(self, first: Pool, second: Pool) -> Pool:
-        rows = np.r_[first.rows, second.rows]
-        return Pool(by_key(rows, self.keys), first.varying | second.varying)
+    @staticmethod
+    def _joined(first: Pool, second: Pool) -> Pool:
+        at = second.keys.searchsorted(first.keys)
+        rows, keys = np.insert(second.rows, at, first.rows), np.insert(second.keys, at, first.keys)
+        return Pool(rows, keys, first.varying | second.varying)
 
     def planner(self, states: Mapping[str, Pool], fixed: str | None) -> InOrder:
         """`fixed`, then largest first. Ties go by the cells, not by their names or order."""
         order = sorted(
             states,
-            key=lambda name: (name != fixed, -len(rows := states[name].rows), self.keys[rows[0]]),
+            key=lambda name: (name != fixed, -len(states[name].rows), states[name].keys[0]),
         )
         return InOrder(order, root=order[0])
 
