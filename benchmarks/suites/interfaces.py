@@ -4,6 +4,7 @@ The floor reads the same file with anndata and writes a result of the same size.
 Nextflow rows need `make image nextflow`.
 """
 
+import os
 import shutil
 import sys
 from collections.abc import Callable
@@ -78,9 +79,9 @@ def _in_r(n_cells: int) -> Command:
 
 
 def _in_image(n_cells: int) -> Command:
-    apptainer = shutil.which("apptainer") or ROOT / "build" / "apptainer" / "bin" / "apptainer"
+    apptainer = ["env", f"PATH={os.environ['PATH']}:{ROOT}/build/apptainer/bin", "apptainer"]
     image = [
-        apptainer,
+        *apptainer,
         "exec",
         "--userns",
         "--bind",
